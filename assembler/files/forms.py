@@ -1,0 +1,85 @@
+"""`forms.csv` and `result.json`."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from assembler import limits
+from assembler.errors import InputError
+from assembler.files.tables import TableLike, read_table, write_table
+from assembler.files.text import PathLike, read_bytes
+from assembler.items.roles import ID_NAMES
+from assembler.items.table import folded
+from assembler.results import FORMAT_VERSION, Result
+
+FormsLike = TableLike | Result
+_RESULT_BYTES = 1_000_000_000
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+def read_result(source: PathLike | Result) -> Result:
+    """A stored `result.json`, or the one in a folder."""
+    if isinstance(source, Result):
+        return source
+    path = Path(source) / "result.json" if Path(source).is_dir() else Path(source)
+    data = read_bytes(path, _RESULT_BYTES).removeprefix(b"\xef\xbb\xbf")
+    try:
+        if (version := msgspec.json.decode(data, type=_Versioned).format_version) > FORMAT_VERSION:
+            raise InputError(
+                f"the result has format version {version}", "Upgrade form-assembler to read it.", str(path)
+            )
+        return msgspec.json.decode(data, type=Result)
+    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        remedy = "Give the result.json that `assemble --out` wrote."
+        raise InputError(f"this is not a result ({error})", remedy, str(path)) from None
+
+
+def read_forms(source: FormsLike) -> dict[int, list[str]]:
+    """The item ids of each form in order, by form number, from a table or a result."""
+    stored = isinstance(source, str | Path) and (Path(source).is_dir() or Path(source).suffix.lower() == ".json")
+    if stored or isinstance(source, Result):
+        result = read_result(source)  # type: ignore[arg-type]
+        if not result.forms:
+            raise InputError(f"the result holds no forms: its status is {result.status}", "Give one that does.")
+        return {form.number: form.items for form in result.forms}
+    table = read_table(source, ID_NAMES)
+    ids = table.first_of(*ID_NAMES)
+    if ids is None:
+        raise InputError("no column is named 'id'", "Give the columns form, position and id.", table.source)
+    ids.refuse(ids.cells == "", "the id is empty", "Give the row an id, or delete it.")
+    numbers, places = np.ones(len(ids)), np.arange(len(ids), dtype=float)
+    if "form" in table:
+        column = table["form"]
+        column.refuse(column.cells == "", "the form is missing", "Give each row its form's number.")
+        numbers = column.numbers if column.is_numeric else column.distinct[1] + 1.0
+        column.refuse(~(numbers >= 1) | (numbers % 1 != 0), "'{}' is not a form's number", "Number the forms 1, 2, ..")
+        limits.require(numbers.max(), limits.FORMS, "forms", "Number the forms 1, 2, ..", table.source)
+    if "position" in table:
+        places = table["position"].numbers
+    forms: dict[int, dict[str, None]] = {}
+    for row in np.lexsort((places, numbers)).tolist():
+        form = forms.setdefault(int(numbers[row]), {})
+        if ids.cells[row] in form:
+            raise ids.error(row, f"'{ids.cells[row]}' is twice in one form", "Remove one of the rows.")
+        form[ids.cells[row]] = None
+    return {number: list(items) for number, items in forms.items()}
+
+
+def form_header(result: Result) -> list[str]:
+    own = ["form", "position", "id"]
+    return own + [f"pool {name}" if folded(name) in own else name for name in result.attribute_names]
+
+
+def write_forms(result: Result, folder: Path) -> None:
+    rows = (
+        [form.number, position, item, *result.attributes[item]]
+        for form in result.forms
+        for position, item in enumerate(form.items, 1)
+    )
+    write_table(folder / "forms.csv", form_header(result), rows)
+    data = msgspec.json.encode(result)
+    (folder / "result.json").write_bytes(msgspec.json.format(data, indent=1) if len(data) < 5_000_000 else data)

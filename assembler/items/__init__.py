@@ -1,0 +1,1 @@
+"""Items, pools and ability models: plain data, checked once."""

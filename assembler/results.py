@@ -1,0 +1,132 @@
+"""What the public functions return. The terminal, JSON, the reports and the service all render these."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+FORMAT_VERSION = 1
+"""Of `result.json`. Fields may be added within a version; none is removed or changes its meaning."""
+
+
+class Record(Struct, kw_only=True):
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.to_builtins(self)
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+
+class RuleResult(Struct, gc=False, omit_defaults=True):
+    name: str
+    value: float | None
+    min: float | None
+    max: float | None
+    met: bool
+    group: str | None = None
+    weight: float | None = None
+    violation: float | None = None
+    across_forms: bool = False
+
+
+class AbilityResult(Struct):
+    name: str
+    items: int
+    accuracy: float
+    prior_accuracy: float
+    sensitivity: float | None
+    specificity: float | None
+
+
+class Gain(Struct):
+    item: str
+    gain: float
+
+
+class Curves(Struct):
+    theta: list[float]
+    information: list[float]
+    expected_score: list[float]
+
+
+class Form(Struct, kw_only=True, omit_defaults=True):
+    number: int
+    items: list[str]
+    rules: list[RuleResult]
+    valid: bool
+    violation: float
+    objective: float | None
+    totals: dict[str, float] = {}
+    mutual_information: float | None = None
+    residual_entropy: float | None = None
+    standard_error: float | None = None
+    examinees: int | None = None
+    profile_accuracy: float | None = None
+    abilities: list[AbilityResult] = []
+    gains: list[Gain] = []
+    curves: Curves | None = None
+
+
+class Bounds(Struct):
+    """A rule, or one group of it, with its bounds."""
+
+    name: str
+    group: str | None
+    min: float | None
+    max: float | None
+
+
+class Relaxation(Bounds):
+    """New bounds. `settings` applies them, as `--set` or the `settings` argument."""
+
+    drop: bool
+    change: str
+    settings: dict[str, Any]
+    option: str
+
+
+class Audit(Struct, kw_only=True):
+    """What is needed to make the result again."""
+
+    version: str
+    seed: int
+    inputs: dict[str, str]
+    options: dict[str, Any]
+
+
+class Result(Record, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    status: str
+    kind: str
+    objective: float | None = None
+    bound: float | None = None
+    violation: float = 0.0
+    valid: bool = False
+    forms: list[Form] = []
+    conflict: list[str] = []
+    conflict_rules: list[Bounds] = []
+    explanation: str | None = None
+    relaxation: list[Relaxation] = []
+    prior_entropy: float | None = None
+    network: list[tuple[str, str]] = []
+    scaling: float | None = None
+    structure: list[dict[str, Any]] = []
+    columns: dict[str, str] = {}
+    attribute_names: list[str] = []
+    attributes: dict[str, list[str]] = {}
+    notes: list[str] = []
+    time_limited: bool = False
+    interrupted: bool = False
+    seconds: float = 0.0
+    audit: Audit | None = None
+
+    @property
+    def exit_status(self) -> int:
+        return {"infeasible": 3, "unknown": 4}.get(self.status, 0 if self.valid else 1)
+
+
+class Written(Record, kw_only=True):
+    """The answer of a command whose work is a set of files."""
+
+    files: list[str]
+    notes: list[str] = []

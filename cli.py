@@ -1,0 +1,3 @@
+from assembler.commands.main import main
+
+main()
