@@ -1,0 +1,1 @@
+"""Blueprints, and their compilation to named sparse rows."""
