@@ -1,0 +1,1 @@
+"""What makes a form good: entropy and additive curves."""
