@@ -1,0 +1,1 @@
+"""Finding forms, bounds and conflicts."""

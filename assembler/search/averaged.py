@@ -1,0 +1,74 @@
+"""The linear program of one averaged form. It is small however many forms there are, and bounds them all."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from assembler.arrays import Array
+from assembler.blueprint.constraints import ReuseLimit
+from assembler.blueprint.rows import Rows
+from assembler.budget import Budget
+from assembler.objectives.additive import Additive
+from assembler.search.formulation import Formulation
+
+_MOST_TANGENT_ROWS = 60_000
+
+
+class Averaged:
+    """Forms with the same rules and targets are replaced by their mean, which meets every linear rule that they do."""
+
+    def __init__(self, rows: Rows, objective: Additive) -> None:
+        rows = rows.hard()
+        if rows.alike and objective.alike:
+            self.examples, self.copies = np.zeros(1, int), np.array([rows.forms])
+        else:
+            settings = np.hstack([rows.applies, np.nan_to_num(objective.targets, nan=np.inf)])
+            _, self.examples, self.copies = np.unique(settings, axis=0, return_index=True, return_counts=True)
+        measures = [
+            replace(each, forms=frozenset(np.flatnonzero(rows.applies[self.examples, index]).tolist()))
+            for index, each in enumerate(rows.measures)
+            if not each.spread
+        ]
+        self.objective = objective.only(self.examples.tolist())
+        self.model = Formulation(rows.keeping(measures, len(self.examples)))
+        self._uses = [(float(copies), chosen) for copies, chosen in zip(self.copies, self.model.chosen, strict=True)]
+        if len(self.examples) == 1:
+            chosen, program = self.model.chosen[0], self.model.program
+            program.lower[chosen], program.upper[chosen] = (uses / rows.forms for uses in rows.uses)
+        else:
+            self.model.program.rows(self._uses, *rows.uses)
+        for limit in rows.reuse:
+            if limit.kind == "shared":
+                self._limit_pairs(limit, rows.forms, int(rows.uses[1].max()))
+
+    def _limit_pairs(self, limit: ReuseLimit, forms: int, most_uses: int) -> None:
+        """An item in u forms is shared by u (u - 1) / 2 pairs of them: a convex count, so chords bound it."""
+        program, pairs_of_forms = self.model.program, forms * (forms - 1) / 2
+        corners = np.unique(np.geomspace(1, max(most_uses - 1, 1), 8).round())
+        if len(limit.items) * len(corners) > _MOST_TANGENT_ROWS or forms > 200:
+            return
+        pairs = program.variables(len(limit.items))
+
+        def against_uses(slope: float, lower: float, upper: float) -> None:
+            uses = [(-slope * copies, chosen[limit.items]) for copies, chosen in self._uses]
+            program.rows([(1, pairs), *uses], lower, upper)
+
+        for corner in corners:
+            against_uses(corner, -corner * (corner + 1) / 2, math.inf)
+        against_uses(max(most_uses - 1, 0) / 2, -math.inf, 0)
+        program.rows([(np.ones((1, len(pairs))), pairs)], limit.lower * pairs_of_forms, limit.upper * pairs_of_forms)
+
+    def impossible(self, budget: Budget) -> bool:
+        program = self.model.program
+        return bool((program.lower > program.upper).any()) or program.relaxation(budget, 0.3).status == "infeasible"
+
+    def bound(self, budget: Budget) -> tuple[float, Array | None]:
+        """A cost that no forms can beat, and how much bringing in each item would raise it."""
+        self.model.minimise(self.objective)
+        if self.objective.kind == "information":
+            self.model.program.costs[self.model.chosen] *= self.copies[:, None]
+        answer = self.model.program.relaxation(budget, 0.3)
+        if answer.reduced_costs is None:
+            return (0.0 if self.objective.kind == "target" else -math.inf), None
+        return answer.cost, answer.reduced_costs[self.model.chosen].min(0)

@@ -1,0 +1,1 @@
+"""The compiled local search over one or many forms."""

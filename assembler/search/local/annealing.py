@@ -1,0 +1,173 @@
+"""Simulated annealing with penalties for broken rules.
+
+No constant here has a unit. The temperature is steered so that a set share of uphill moves passes, and each rule's
+price rises while it is broken and falls while the forms are valid.
+"""
+
+import math
+
+import numpy as np
+
+from assembler.arrays import Array
+from assembler.blueprint.rows import Forms
+from assembler.budget import Budget
+from assembler.compiled import below, inner, lean, uniform
+from assembler.search.local import state as forms_state
+from assembler.search.local.landscape import ENTROPY, SUM, Aim, Landscape, Rules
+from assembler.search.local.moves import propose
+from assembler.search.local.state import (
+    State,
+    is_valid,
+    keep_totals,
+    penalty,
+    play,
+    record,
+    refresh,
+    take_back,
+    try_totals,
+    whole_cost,
+)
+
+_CHUNK = 500
+_EPOCH = 200_000
+HOT, WARM, COLD = 0.08, 0.01, 0.0005
+"""Shares of uphill moves that pass the objective's test."""
+
+
+@inner
+def _reprice(rules: Rules, state: State, was_valid: bool) -> None:
+    now = state.now[0]
+    fall = 0.97 if was_valid else 0.999
+    now["penalty"] = 0.0
+    for form in range(state.price.shape[0]):
+        for row in range(state.price.shape[1]):
+            distance = state.distance[form, row] if rules.soft_weight[row] == 0 else 0.0
+            state.price[form, row] = min(max(state.price[form, row] * (1.15 if distance > 0 else fall), 2.0), 1e6)
+            now["penalty"] += state.price[form, row] * distance
+    now["owed_price"] = min(max(now["owed_price"] * (1.15 if now["owed"] > 0.5 else fall), 2.0), 1e6)
+    now["overlap_price"] = min(max(now["overlap_price"] * (1.15 if now["overlap"] > 0.5 else fall), 2.0), 1e6)
+
+
+@inner
+def walk(rules: Rules, aim: Aim, state: State, moves: int) -> tuple[int, int, float, bool]:
+    """Try moves at the present temperature. Gives those uphill, those that passed, their rise, and any valid stop."""
+    now = state.now[0]
+    uphill, passed, risen, was_valid = 0, 0, 0.0, is_valid(state)
+    for _ in range(moves):
+        steps = propose(rules, state, below(state.rng, len(state.size)))
+        if steps == 0:
+            continue
+        rise, touched = try_totals(aim, state, steps)
+        heat = rise / now["temperature"]
+        before = penalty(state)
+        allowance = -math.log(1 - uniform(state.rng)) if heat < before + 25 else 0.0
+        if rise > 0:
+            uphill, passed, risen = uphill + 1, passed + (heat < allowance), risen + rise
+        if heat - before >= allowance:  # too steep even if it mended every rule
+            continue
+        play(rules, state, steps)
+        if heat + penalty(state) - before >= allowance:
+            take_back(rules, state, steps)
+            continue
+        keep_totals(state, touched)
+        if state.move[0, 2] < 0:
+            state.recent[below(state.rng, len(state.recent))] = state.move[0, 1]
+        if is_valid(state):
+            was_valid = True
+            record(aim, state)
+    return uphill, passed, risen, was_valid
+
+
+@lean
+def _anneal(
+    rules: Rules, aim: Aim, state: State, moves: int, first: float, last: float, floor: float, pull: float
+) -> None:
+    now = state.now[0]
+    refresh(rules, aim, state)
+    chunk = max(_CHUNK, state.price.size // 8)
+    chunks = max(1, moves // chunk)
+    for index in range(chunks):
+        if aim.mode != SUM:
+            reached = min(whole_cost(aim, state), now["best_cost"])
+            now["goal"] = reached - pull * (reached - floor if floor > -np.inf else 0.1 * abs(reached))
+        starting = now["temperature"] == 0
+        now["temperature"] = max(now["temperature"], 1e-200)
+        uphill, passed, risen, was_valid = walk(rules, aim, state, chunk if not starting else 100)
+        if starting:
+            now["temperature"] = 0.05 * risen / uphill if uphill else 1.0
+        share = first * (last / first) ** (index / chunks)
+        now["temperature"] *= math.exp(min(max(0.02 * (share * uphill - passed), -0.7), 0.7))
+        _reprice(rules, state, was_valid)
+        if now["violation_goal"] >= 0 and now["violation_price"] > 0:
+            over = now["violation"] > now["violation_goal"]
+            now["violation_price"] = min(max(now["violation_price"] * (1.05 if over else 0.98), 1e-9), 1e15)
+        if now["best_cost"] <= floor and now["best_violation"] <= max(now["violation_goal"], 0.0) + 1e-9:
+            return
+
+
+class Annealer:
+    """One chain. `floor` is a cost that cannot be beaten, and `violation` the most that soft rules may be broken by."""
+
+    def __init__(
+        self, landscape: Landscape, aim: Aim, rng: np.random.Generator, floor: float = -math.inf, violation: float = 0.0
+    ) -> None:
+        self.landscape, self.aim, self.floor = landscape, aim, floor
+        self.state = forms_state.new_state(landscape.rules, aim, rng)
+        self.pull = 0.1 if aim.mode == ENTROPY else 0.6
+        """How far towards the floor the goal lies from the best cost."""
+        soft = landscape.rules.soft_weight * landscape.rules.step_size
+        self._soft_unit = float(soft[soft > 0].min()) if soft.any() else math.inf
+        self.state.now["violation_goal"] = violation + 1e-9 * (1 + violation)
+        self.state.now["violation_price"] = 3 / self._soft_unit
+
+    @property
+    def cost(self) -> float:
+        return float(self.state.now["best_cost"][0])
+
+    @property
+    def violation(self) -> float:
+        return float(self.state.now["best_violation"][0])
+
+    @property
+    def finished(self) -> bool:
+        return self.cost <= self.floor and self.violation <= max(self.state.now["violation_goal"][0], 0) + 1e-9
+
+    def place(self, forms: Forms) -> None:
+        for form, items in enumerate(forms):
+            units = np.unique(self.landscape.unit_of[items])
+            units = units[units >= 0]
+            self.state.members[form, : len(units)], self.state.size[form] = units, len(units)
+        refresh(self.landscape.rules, self.aim, self.state)
+
+    def forget(self) -> None:
+        self.state.now["best_cost"] = self.state.now["best_violation"] = math.inf
+
+    def best(self) -> list[Array] | None:
+        """The best valid forms met, after the check in the rules' own units."""
+        if self.cost == math.inf:
+            return None
+        held = zip(self.state.best_members, self.state.best_size, strict=True)
+        forms = [self.landscape.items_of(members[:size]) for members, size in held]
+        return forms if self.landscape.rows.assess(forms).valid else None
+
+    def cool(
+        self, budget: Budget, moves: int, first: float = HOT, last: float = COLD, seconds: float | None = None
+    ) -> None:
+        """Cool over so many moves or, given `seconds`, by the clock."""
+        started, done, pace = budget.elapsed, 0.0, 0.02
+        epoch = min(_EPOCH, moves)
+        while done < 1 and not self.finished and not budget.spent():
+            if seconds is None:
+                pace = epoch / moves
+            shares = [first * (last / first) ** min(at, 1.0) for at in (done, done + pace)]
+            _anneal(self.landscape.rules, self.aim, self.state, epoch, *shares, self.floor, self.pull)
+            if seconds is not None:
+                pace = (budget.elapsed - started) / seconds - done
+            done += pace
+
+    def lessen_violation(self, budget: Budget, moves: int) -> None:
+        """Treat the violation itself as the objective, by raising its price step by step."""
+        self.state.now["violation_goal"] = -1.0
+        for price in np.geomspace(0.2, 30, 20) / self._soft_unit:
+            self.state.now["violation_price"] = price
+            self.cool(budget, max(_CHUNK, moves // 20))

@@ -1,0 +1,16 @@
+"""What a search hands back."""
+
+from dataclasses import dataclass
+
+from assembler.arrays import Array
+from assembler.search.program import Status
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    forms: list[Array] | None = None
+    bound: float | None = None
+    """In the objective's own sign."""
+    orders: list[list[int]] | None = None
+    """The order of selection, where the method has one."""
