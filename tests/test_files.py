@@ -1,0 +1,95 @@
+import pandas as pd
+import pytest
+from conftest import SMALL_BLUEPRINT, SMALL_POOL
+
+import assembler
+from assembler.files.tables import read_table, write_table
+
+SEMICOLONS = SMALL_POOL.replace("A;B", '"A+B"').replace(",", ";").replace(".", ",").replace("+", ";")
+SAVED = {
+    "decimal comma": SEMICOLONS.encode(),
+    "sep line": ("sep=;\n" + SEMICOLONS).encode(),
+    "tabs in UTF-16": SMALL_POOL.replace(",", "\t").encode("utf-16"),
+    "mark and CRLF": SMALL_POOL.replace("\n", "\r\n").encode("utf-8-sig"),
+    "title in cp1252": ("Prüfung für Mathe\nItem\n\n" + SMALL_POOL).encode("cp1252"),
+    "blank and total rows": (SMALL_POOL.replace("I3", ",,,,,\n\nI3") + "Total,,,,,200\n\nSaved on Monday\n").encode(),
+    "case and spaces": SMALL_POOL.replace("id,abilities", " ID , Abilities").replace("I1,", "I1\u00a0, ").encode(),
+}
+
+
+def objective(blueprint, **given):
+    return assembler.evaluate(blueprint, "I1,I4", **given).objective
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_pool_as_people_save_it(small, tmp_path, name):
+    clean = objective(small())
+    (tmp_path / "pool.csv").write_bytes(SAVED[name])
+    assert objective(tmp_path / "blueprint.toml") == clean
+
+
+def test_the_sheet_with_the_pool_is_found_or_asked_for(small, tmp_path):
+    clean, frame = objective(small()), pd.read_csv(tmp_path / "pool.csv")
+    for file, second in (("one.xlsx", pd.DataFrame({"read me": ["hello"]})), ("two.xlsx", frame.head(1))):
+        with pd.ExcelWriter(tmp_path / file) as workbook:
+            second.to_excel(workbook, sheet_name="Other", index=False)
+            frame.to_excel(workbook, sheet_name="Items", index=False, startrow=2, startcol=1)
+    assert (
+        objective(small(), pool=tmp_path / "one.xlsx") == objective(small(), pool=f"{tmp_path}/two.xlsx#Items") == clean
+    )
+    with pytest.raises(assembler.InputError, match="several sheets"):
+        objective(small(), pool=tmp_path / "two.xlsx")
+
+
+def test_a_thousands_separator_is_not_guessed(small):
+    with pytest.raises(assembler.InputError, match=r"row 3 .*'1,250' may hold a thousands separator"):
+        assembler.assemble(small("[[rule]]\nsum = 'time'", pool=SMALL_POOL.replace(",40", ',"1,250"')))
+
+
+def test_q_matrix_renamed_columns_dino_and_tables_agree(small):
+    renamed = "code,A,B,lucky,slip,gate\nI1,1,0,0.1,0.1,\nI4,1,1,0.2,0.1,or\n"
+    listed = "id,abilities,probs\nI1,A,.9|.1;.1|.9\nI4,A;B,.2;.9;.9;.9\n"
+    assert objective(small("[columns]\nid = 'code'\nguess = 'lucky'", pool=renamed)) == pytest.approx(
+        objective(small(pool=listed))
+    )
+
+
+def test_a_table_of_profiles_equals_its_network(small, tmp_path):
+    (tmp_path / "profiles.csv").write_text("B,A,probability\n0,0,.28\n1,0,.12\n0,1,.18\n1,1,.42\n")
+    assert objective(small(), model=tmp_path / "profiles.csv") == pytest.approx(objective(small()))
+
+
+@pytest.mark.parametrize("kind", ["bif", "xmlbif", "net", "xdsl"])
+def test_network_files(small, tmp_path, kind):
+    clean = objective(small())
+    assembler.to_pgmpy(assembler.read_model(tmp_path / "model.toml")).save(
+        str(tmp_path / f"model.{kind}"), filetype=kind
+    )
+    assert objective(small(blueprint=SMALL_BLUEPRINT.replace("model.toml", f"model.{kind}"))) == pytest.approx(clean)
+
+
+def test_yes_before_no_is_put_in_order(small, tmp_path):
+    (tmp_path / "model.bif").write_text(
+        "network n {\n}\nvariable A {\n type discrete [ 2 ] { yes, no };\n}\n"
+        "variable B {\n type discrete [ 2 ] { yes, no };\n}\n"
+        "probability ( A ) {\n table 0.6, 0.4;\n}\nprobability ( B | A ) {\n (yes) 0.7, 0.3;\n (no) 0.3, 0.7;\n}\n"
+    )
+    assert objective(small(), model=tmp_path / "model.bif") == pytest.approx(objective(small()))
+
+
+def test_three_decimals_are_renormalised():
+    model = assembler.read_model({"abilities": {"A": {"states": ["a", "b", "c"], "probs": [0.333, 0.333, 0.333]}}})
+    assert model.nodes[0].table == pytest.approx([1 / 3] * 3)
+
+
+def test_formulas_are_written_as_text_and_read_back(tmp_path):
+    write_table(tmp_path / "t.csv", ["id", "x"], [["=1+1", "-0.5"], ["007", "@a"]])
+    assert (tmp_path / "t.csv").read_text() == "id,x\n'=1+1,-0.5\n007,'@a\n"
+    assert read_table(tmp_path / "t.csv", ["id"])["id"].cells.tolist() == ["=1+1", "007"]
+
+
+def test_output_never_replaces_an_input(small, tmp_path):
+    (tmp_path / "forms.csv").write_text("id\nI1\nI4\n")
+    with pytest.raises(assembler.InputError, match="an input of the run"):
+        assembler.evaluate(small(), form=tmp_path / "forms.csv", out=tmp_path)
+    assert (tmp_path / "forms.csv").read_text() == "id\nI1\nI4\n"
