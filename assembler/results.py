@@ -110,7 +110,7 @@ class Result(Record, kw_only=True):
     prior_entropy: float | None = None
     network: list[tuple[str, str]] = []
     scaling: float | None = None
-    structure: list[dict[str, Any]] = []
+    structure: "StructureResult | None" = None
     columns: dict[str, str] = {}
     attribute_names: list[str] = []
     attributes: dict[str, list[str]] = {}
@@ -130,3 +130,70 @@ class Written(Record, kw_only=True):
 
     files: list[str]
     notes: list[str] = []
+
+
+class IndexValues(Struct):
+    detect: float
+    assi: float
+    ratio: float
+
+
+class ItemFit(Struct):
+    """An item's mean conditional covariance (x 100) with its own cluster, and with the nearest other one."""
+
+    item: str
+    cluster: int
+    within: float | None
+    nearest: float | None
+
+
+class Detection(Record, kw_only=True):
+    rule: str
+    estimator: str
+    examinees: int
+    verdict: str = ""
+    dimensions: int | None
+    partition: dict[str, int]
+    p_value: float | None = None
+    effect: float | None = None
+    tolerance: float = 0.2
+    statistic: float | None = None
+    null_statistics: list[float] = []
+    cross_validated: IndexValues | None = None
+    best_partition: dict[str, int]
+    detect: float
+    assi: float
+    ratio: float
+    bound: float
+    proven: bool
+    pairs_observed: int
+    isolated: list[list[str]] = []
+    confirmatory: dict[str, IndexValues] = {}
+    fit: list[ItemFit] = []
+    covariances: list[list[float | None]] = []
+    notes: list[str] = []
+    seed: int = 0
+
+
+class Check(Detection, kw_only=True):
+    form: int = 1
+    simulated: bool = False
+    by: str | None = None
+    misplaced: list[str] = []
+    belongs_with: dict[str, str] = {}
+    passed: bool = True
+    other_forms: "list[Check]" = []
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.passed and all(other.passed for other in self.other_forms) else 1
+
+
+class StructureResult(Struct, kw_only=True):
+    """What `[structure]` did. `cost` is how much worse the objective became."""
+
+    passed: bool
+    replaced: list[str]
+    objective_before: float | None
+    cost: float | None
+    checks: list[Check]

@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import json
 import resource
 import subprocess
 import sys
@@ -8,6 +9,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+_GO_BETWEEN = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:])
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+"""
 
 
 def need_shared():
@@ -26,8 +33,13 @@ def timed(work, repeats=1):
     return answer, min(times)
 
 
-def command(*words):
-    return subprocess.run([sys.executable, ROOT / "cli.py", *map(str, words)], capture_output=True, text=True)
+def measured_command(*words):
+    """A command's JSON, and the seconds and peak megabytes of its whole process."""
+    # Started from a small go-between, since a child's peak counts the memory of the process that forked it.
+    line = [sys.executable, "-c", _GO_BETWEEN, sys.executable, ROOT / "cli.py", *map(str, words), "--json"]
+    done = subprocess.run(line, capture_output=True, text=True)
+    seconds, kilobytes = done.stderr.split()[-2:]
+    return json.loads(done.stdout), float(seconds), int(kilobytes) // 1024
 
 
 def peak_megabytes():

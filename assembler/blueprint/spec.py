@@ -87,6 +87,7 @@ class Sequence(Section):
 class Structure(Section):
     by: str | None = None
     responses: str | None = None
+    missing: list[str | int] = []
     tolerance: Annotated[float, Meta(ge=0)] = 0.2
     examinees: Annotated[int, Meta(ge=200, le=200_000)] = 5000
 

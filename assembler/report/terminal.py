@@ -30,9 +30,11 @@ def show(answer: Any) -> None:
 def _table(grid: Grid) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(grid.header):
-        numeric = any(isinstance(row[index], int | float) for row in grid.rows)
         table.add_column(
-            Text(printable(name)), justify="right" if numeric else "left", overflow="fold", max_width=_LONGEST_CELL
+            Text(printable(name)),
+            justify="right" if grid.is_numeric(index) else "left",
+            overflow="fold",
+            max_width=_LONGEST_CELL,
         )
     for row in grid.rows:
         table.add_row(*(Text(printable(shown(cell)), _STYLES.get(str(cell), "")) for cell in row))

@@ -32,6 +32,9 @@ class Grid:
     header: list[str]
     rows: Sequence[Sequence[Cell]]
 
+    def is_numeric(self, column: int) -> bool:
+        return any(isinstance(row[column], int | float) for row in self.rows)
+
 
 @dataclass
 class View:

@@ -8,9 +8,9 @@ from assembler.arrays import Array
 from assembler.blueprint.rows import Forms, Rows
 from assembler.budget import Budget, in_threads
 from assembler.objectives.additive import Additive
+from assembler.program import Status
 from assembler.search.averaged import Averaged
 from assembler.search.formulation import Formulation
-from assembler.search.program import Status
 
 SMALL_JOINT = 400
 """Form-item choices up to which one program for all forms beats a local search."""

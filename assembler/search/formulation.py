@@ -11,7 +11,7 @@ from assembler.blueprint.constraints import Constraint, Measure, ReuseLimit, Ter
 from assembler.blueprint.rows import Forms, Rows
 from assembler.budget import Budget
 from assembler.objectives.additive import Additive
-from assembler.search.program import Answer, Block, Program
+from assembler.program import Answer, Block, Program
 
 Slack = tuple[int, int]
 """The variables by which a value may fall below its lower bound, and rise above its upper one."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from assembler.arrays import Array
-from assembler.search.program import Status
+from assembler.program import Status
 
 
 @dataclass(frozen=True)

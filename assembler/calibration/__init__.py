@@ -1,0 +1,1 @@
+"""Fitting models to responses, and simulating responses from models."""
