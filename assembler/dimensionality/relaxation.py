@@ -13,7 +13,9 @@ from assembler.dimensionality.genetic import Partition, improve, positive_weight
 from assembler.program import Program
 
 _ROUNDS = 40
-_MOST_TIGHT_CUTS = 2500
+_CUTS_A_ROUND = 2500
+_WORK = 2e7
+"""Cuts times fractional pairs, summed over the rounds. It tracks the solver's time, and unlike time it repeats."""
 _ROUNDINGS = 12
 
 
@@ -60,16 +62,17 @@ def relaxation_search(
     whole, scaled = bool((weights % 1 == 0).all()), weights / (np.abs(weights).max() or 1)
     best = known or Partition(np.arange(count), 0.0, positive_weight(weights))
     together, cuts = (weights > 0).astype(float), np.zeros((0, 3), np.int64)
+    work = 0
     for number in range(_ROUNDS):
         for _ in range(_ROUNDINGS):
             labels = improve(weights, _rounded(together, rng), count, 10 * count, random_state(rng))[0]
             if (value := value_of(weights, labels)) > best.value:
                 best = Partition(labels, value, best.bound)
         violated = _violated(together, scaled)
-        if best.proven or not len(violated) or len(cuts) > _MOST_TIGHT_CUTS or budget.spent():
+        if best.proven or not len(violated) or work > _WORK or budget.spent():
             break
         budget.say(f"Cutting planes, round {number + 1}")
-        i, j, k = violated[np.argsort(-violated[:, 0], kind="stable")[:_MOST_TIGHT_CUTS], 1:].astype(np.int64).T
+        i, j, k = violated[np.argsort(-violated[:, 0], kind="stable")[:_CUTS_A_ROUND], 1:].astype(np.int64).T
         cuts = np.vstack([cuts, np.column_stack([pair[i, k], pair[j, k], pair[i, j]])])
         program = Program()
         chosen = program.variables(len(upper[0]), 0, 1)
@@ -87,5 +90,6 @@ def relaxation_search(
             best.labels, best.value, max(best.value, min(best.bound, math.floor(bound + 1e-6) if whole else bound))
         )
         together = answer.values[pair]
-        cuts = cuts[answer.values[cuts] @ [1, 1, -1] > 1 - 1e-6] if len(cuts) > _MOST_TIGHT_CUTS else cuts
+        work += len(cuts) * (50 + int((np.abs(answer.values - 0.5) < 0.499).sum()))
+        cuts = cuts[answer.values[cuts] @ [1, 1, -1] > 1 - 1e-6] if len(cuts) > _CUTS_A_ROUND else cuts
     return best

@@ -70,7 +70,7 @@ def _scores(column: Column, missing: Collection[str]) -> Array:
 
 def _looks_like_a_code(scores: Array) -> bool:
     """7, 8 or 9 above a gap, as in 0, 1, 9."""
-    return scores[-1] in (7, 8, 9) and scores[scores < 7].max(initial=9) <= 4
+    return scores[-1] in (7, 8, 9) and scores[0] < 7 and scores[scores < 7].max() <= 4
 
 
 def _numeric_frame(
