@@ -26,15 +26,21 @@ class Budget:
     compiling_seconds: ClassVar[float] = 0.0
     """Time that this process has spent compiling kernels, which no limit is charged for."""
 
-    def __init__(self, seconds: float | None = None, progress: Progress | None = None) -> None:
+    def __init__(
+        self, seconds: float | None = None, progress: Progress | None = None, parent: "Budget | None" = None
+    ) -> None:
         if seconds is not None and not 0 < seconds < math.inf:
             raise InputError(f"the time limit is {seconds}", "Give a number of seconds above 0.")
         self.seconds = seconds
         self.reserved = 0.0
         self.time_limited = False
-        self.interrupted = False
+        self._interrupted, self._parent = False, parent
         self._progress = progress
         self._started = (clock.take_start() or time.monotonic()) - Budget.compiling_seconds
+
+    @property
+    def interrupted(self) -> bool:
+        return self._interrupted or self._parent is not None and self._parent.interrupted
 
     @property
     def elapsed(self) -> float:
@@ -53,6 +59,16 @@ class Budget:
         self.time_limited |= stop and not self.interrupted
         return stop
 
+    @contextmanager
+    def holding_back(self, share: float, seconds: float = 0.0) -> Iterator[None]:
+        """Keep a share of the time that is left for later steps, and `seconds` more up to 30% of it."""
+        before, left = self.reserved, self.remaining
+        self.reserved += share * left + min(seconds, 0.3 * left) if math.isfinite(left) else 0.0
+        try:
+            yield
+        finally:
+            self.reserved = before
+
     def say(self, message: str) -> None:
         if self._progress:
             self._progress(message)
@@ -67,7 +83,7 @@ class Budget:
         def stop(*_: object) -> None:
             if self.interrupted:
                 raise KeyboardInterrupt
-            self.interrupted = True
+            self._interrupted = True
 
         previous = signal.signal(signal.SIGINT, stop)
         try:

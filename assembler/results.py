@@ -100,6 +100,7 @@ class Result(Record, kw_only=True):
     kind: str
     objective: float | None = None
     bound: float | None = None
+    capacity_bound: int | None = None
     violation: float = 0.0
     valid: bool = False
     forms: list[Form] = []
@@ -114,6 +115,7 @@ class Result(Record, kw_only=True):
     columns: dict[str, str] = {}
     attribute_names: list[str] = []
     attributes: dict[str, list[str]] = {}
+    unscored: list[str] = []
     notes: list[str] = []
     time_limited: bool = False
     interrupted: bool = False
@@ -197,3 +199,107 @@ class StructureResult(Struct, kw_only=True):
     objective_before: float | None
     cost: float | None
     checks: list[Check]
+
+
+class Candidate(Struct):
+    """`objective` is that of the whole set after the swap, and `cost` how much worse that is than now."""
+
+    item: str
+    objective: float | None
+    cost: float | None
+    violation: float
+
+
+class Exchange(Struct):
+    form: int
+    removed: list[str]
+    added: list[str]
+
+
+class Swap(Record, kw_only=True):
+    """Where no single item serves, `exchange` holds the fewest changes that do, and `result` the forms after them."""
+
+    replace: str
+    form: int
+    objective: float | None
+    candidates: list[Candidate]
+    exchange: list[Exchange] = []
+    result: Result | None = None
+    attribute_names: list[str] = []
+    attributes: dict[str, list[str]] = {}
+    notes: list[str] = []
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.result is None else self.result.exit_status
+
+
+class SweepRun(Result, kw_only=True):
+    settings: dict[str, Any]
+
+
+class Sweep(Record, kw_only=True):
+    runs: list[SweepRun]
+    goal: str | None = None
+    shortest: int | None = None
+    """The fewest items found to reach the goal."""
+    notes: list[str] = []
+
+
+class RuleChange(Struct):
+    form: int
+    name: str
+    group: str | None
+    before: RuleResult | None
+    after: RuleResult | None
+
+
+class Comparison(Record, kw_only=True):
+    """`added` and `removed` are over all forms; `forms` has each form's own."""
+
+    added: list[str]
+    removed: list[str]
+    objective: tuple[float | None, float | None]
+    status: tuple[str, str]
+    forms: list[Exchange]
+    rules: list[RuleChange]
+    notes: list[str] = []
+
+
+class Reason(Record, kw_only=True):
+    """`other` is the best result with the item taken out, or brought in, and `cost` how much worse it is."""
+
+    item: str
+    in_forms: list[int]
+    explanation: str
+    serves: list[str]
+    objective: float | None
+    cost: float | None
+    exchange: list[Exchange]
+    other: Result
+    notes: list[str] = []
+
+
+class Need(Struct):
+    """So many new items, like the examples, that count under these rules."""
+
+    count: int
+    rules: list[str]
+    examples: list[str]
+
+
+class Bank(Record, kw_only=True):
+    capacity: int
+    capacity_bound: int
+    limited_by: list[str] = []
+    explanation: str | None = None
+    forced_items: list[str] = []
+    forced_by: dict[str, list[str]] = {}
+    goal: int = 0
+    write_next: list[Need] = []
+    notes: list[str] = []
+    time_limited: bool = False
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.capacity else 4 if self.capacity_bound else 3

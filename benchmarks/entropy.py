@@ -119,7 +119,8 @@ def banks():
             best = min(judge(long_run(case, start, 15)) for start in (1, 2, 3))
             parts = [("greedy", ()), ("refined", ("swaps",)), ("refined", ("swaps", "solver"))]
             outcomes = (
-                least_entropy(case.rows(), case.objective(1, 0), method, Budget(5), 0, steps) for method, steps in parts
+                least_entropy(case.rows(), case.objective(1, 0), method, Budget(5), 0, steps=steps)
+                for method, steps in parts
             )
             row(f"{name} {seed}", ours, best, ours / best, *(judge(outcome.forms[0]) for outcome in outcomes))
 

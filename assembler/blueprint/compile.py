@@ -14,6 +14,7 @@ from assembler.blueprint.conditions import matches
 from assembler.blueprint.constraints import Constraint, Measure, ReuseLimit, Terms
 from assembler.blueprint.rows import Rows
 from assembler.blueprint.rules import Material, bounds_of, kind_of, matching, rule_measures
+from assembler.blueprint.sequence import Placement
 from assembler.blueprint.spec import Blueprint, FormSettings, Length, Relax, Reuse
 from assembler.errors import InputError, suggestion
 from assembler.items.pool import Pool
@@ -49,12 +50,14 @@ def form_settings(blueprint: Blueprint, forms: int, locate: Locate) -> dict[int,
     return {int(key) - 1: settings for key, settings in blueprint.form.items()}
 
 
-def compile_rows(blueprint: Blueprint, material: Material, forms: int, locate: Locate) -> Rows:
+def compile_rows(
+    blueprint: Blueprint, material: Material, forms: int, locate: Locate, placement: Placement | None
+) -> Rows:
     pool = material.pool
     limits.require(len(blueprint.rule), limits.RULES, "rules", "Use `per`, or a column of enemies.", locate(()))
     constraints: list[Constraint] = [*_lengths(blueprint, len(pool), forms, locate)]
     names = {"length"} if blueprint.length is not None else set()
-    entries = 0
+    entries, lengths = 0, len(constraints)
     for number, rule in enumerate(blueprint.rule):
         with located(locate, "rule", number, name=rule.name):
             if rule.name in names:
@@ -66,6 +69,8 @@ def compile_rows(blueprint: Blueprint, material: Material, forms: int, locate: L
                 constraints.append(measure)
                 entries += 50 + len(measure.terms.columns) + (len(measure.divisor.columns) if measure.divisor else 0)
                 limits.require(entries, limits.RULE_ENTRIES, "item-by-rule entries", "Use fewer rules or groups.")
+    longest = max(each.upper for each in constraints[:lengths])
+    constraints += [] if placement is None else placement.implied(longest)
     constraints += _enemy_cliques(pool)
     constraints += _reuse(blueprint.reuse, pool, forms, locate)
     for number, change in enumerate(blueprint.relax):
@@ -106,7 +111,9 @@ def _enemy_cliques(pool: Pool) -> Iterator[Measure]:
             uncovered -= pairs
     for members in sorted([*cliques, *map(list, uncovered)]):
         group = ", ".join(pool.names(members))
-        yield Measure(name="enemies", group=group, terms=Terms.ones(np.array(members)), upper=1, quiet=True)
+        yield Measure(
+            name="enemies", group=group, terms=Terms.ones(np.array(members)), upper=1, logical=True, quiet=True
+        )
 
 
 def _reuse(tables: Sequence[Reuse], pool: Pool, forms: int, locate: Locate) -> Iterator[Constraint]:
@@ -115,7 +122,9 @@ def _reuse(tables: Sequence[Reuse], pool: Pool, forms: int, locate: Locate) -> I
         with located(locate, "reuse", number):
             anchored |= False if table.anchors is None else matching(table.anchors, pool.attributes)
     if anchored.any():
-        yield Measure(name="anchors", terms=Terms.ones(np.flatnonzero(anchored)), lower=float(anchored.sum()))
+        yield Measure(
+            name="anchors", terms=Terms.ones(np.flatnonzero(anchored)), lower=float(anchored.sum()), logical=True
+        )
     for number, table in enumerate(tables):
         name = table.name or ("reuse" if len(tables) == 1 else f"reuse {number + 1}")
         with located(locate, "reuse", number):

@@ -61,6 +61,8 @@ class Measure(Constraint):
     spread: bool = False
     """Whether the bounds apply to the largest difference between forms instead of each form's value."""
     forms: frozenset[int] | None = None
+    logical: bool = False
+    """Whether its bounds follow from its kind, such as include, and were not written."""
     quiet: bool = False
     """Reported only where it is broken, because there may be thousands of its kind."""
 

@@ -105,6 +105,11 @@ class Rows:
                 most[limit.items] = np.minimum(most[limit.items], limit.upper)
         return least, most
 
+    @property
+    def one_by_one(self) -> bool:
+        """Whether the forms can be made one after another, since no rule asks anything of later ones."""
+        return self.alike and not self.spread.any() and all(limit.lower <= 0 for limit in self.reuse)
+
     def allowed(self, form: int) -> Array:
         """False for each item that one hard rule alone keeps out of the form."""
         allowed = np.append(self.uses[1] >= 1, np.ones(self.passages, bool))
@@ -122,14 +127,21 @@ class Rows:
         entries = (np.ones(len(columns)), (np.concatenate([owners, owners[member]]), columns))
         return sparse.csr_matrix(entries, shape=(len(forms), self.width)).sign()
 
-    def values(self, indicators: sparse.csr_matrix) -> Array:
-        """Each measure for each row of indicators, whichever forms it applies to."""
-        values = (indicators @ self.numerators.T).toarray()
+    def values(self, indicators: sparse.csr_matrix, base: sparse.csr_matrix | None = None) -> Array:
+        """Each measure for each row of indicators, whichever forms it applies to. `base` is added to every row."""
+
+        def through(matrix: sparse.spmatrix) -> Array:
+            sums = (indicators @ matrix).toarray()
+            return sums if base is None else sums + (base @ matrix).toarray()
+
+        values = through(self.numerators.T)
         if self.divided.any():
-            divisors = (indicators @ self.divisors[self.divided].T).toarray()
+            divisors = through(self.divisors[self.divided].T)
             values[:, self.divided] /= np.where(divisors > 0, divisors, np.nan)
         if (gated := self.gate >= 0).any():
-            values[:, gated] = np.where(indicators[:, self.gate[gated]].toarray() > 0, values[:, gated], np.nan)
+            values[:, gated] = np.where(
+                through(sparse.eye(self.width, format="csc")[:, self.gate[gated]]) > 0, values[:, gated], np.nan
+            )
         return values
 
     def distances(self, values: Array) -> Array:
@@ -158,7 +170,7 @@ class Rows:
             ranges.append((self.measures[index], difference, difference))
         for limit in self.reuse:
             if len(limit.items) and (limit.kind == "uses" or len(forms) > 1):
-                ranges.append((limit, *_reuse_range(limit, indicators[:, limit.items])))
+                ranges.append((limit, *reuse_range(limit, indicators[:, limit.items])))
         across = []
         for constraint, least, most in ranges:
             under, over = constraint.lower - least, most - constraint.upper
@@ -210,7 +222,7 @@ def stacked(rows: Sequence[Terms], width: int) -> sparse.csr_matrix:
     return sparse.csr_matrix((weight, index, starts), shape=(len(rows), width))
 
 
-def _reuse_range(limit: ReuseLimit, held: sparse.csr_matrix) -> tuple[float, float]:
+def reuse_range(limit: ReuseLimit, held: sparse.csr_matrix) -> tuple[float, float]:
     if limit.kind == "uses":
         counts = np.asarray(held.sum(0)).ravel()
     elif held.shape[0] <= _PAIRWISE_FORMS:

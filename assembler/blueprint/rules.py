@@ -119,6 +119,7 @@ def rule_measures(rule: Rule, name: str, material: Material) -> Iterator[Measure
             divisor=None if divisor is None else Terms.ones(divisor + offset),
             gate=gate,
             all_or_none=kind == "together",
+            logical=kind in LOGICAL_KINDS,
             forms=None if rule.forms is None else frozenset(form - 1 for form in rule.forms),
         )
         yield measure

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-import assembler
 from assembler.commands import options as o
-from assembler.commands.printing import perform
+from assembler.commands.printing import call
 
 app = typer.Typer()
 
@@ -22,7 +21,7 @@ def init(
     as_json: o.Json = False,
 ) -> None:
     """Write a commented starter blueprint for a pool."""
-    perform(lambda _: assembler.init(pool, out=out, model=model, abilities=abilities, force=force), as_json)
+    call("init", **locals())
 
 
 @app.command()
@@ -31,7 +30,7 @@ def examples(
     as_json: o.Json = False,
 ) -> None:
     """Write the simulated example pools, models and blueprints."""
-    perform(lambda _: assembler.examples(out), as_json)
+    call("examples", **locals())
 
 
 @app.command()
@@ -43,26 +42,16 @@ def assemble(
     lock: o.Lock = None,
     ban: o.Ban = None,
     without: o.Without = None,
+    start_from: Annotated[str | None, Option("--from", metavar="RESULT", help="Repair these earlier forms.")] = None,
+    max_changes: Annotated[
+        int | None, Option(metavar="N", help="With --from: items that may change in a form.")
+    ] = None,
     out: o.Out = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
     """Pick the best forms that meet a blueprint."""
-    perform(
-        lambda progress: assembler.assemble(
-            blueprint,
-            method=method,
-            time_limit=time_limit,
-            settings=settings or (),
-            lock=o.ids(lock),
-            ban=o.ids(ban),
-            without=without or (),
-            out=out,
-            seed=seed,
-            progress=progress,
-        ),
-        as_json,
-    )
+    call("assemble", **locals())
 
 
 @app.command()
@@ -78,17 +67,15 @@ def evaluate(
     as_json: o.Json = False,
 ) -> None:
     """Score given forms, and check them against a blueprint."""
-    perform(
-        lambda progress: assembler.evaluate(
-            blueprint,
-            items,
-            form,
-            time_limit=time_limit,
-            settings=settings or (),
-            without=without or (),
-            out=out,
-            seed=seed,
-            progress=progress,
-        ),
-        as_json,
-    )
+    call("evaluate", **locals())
+
+
+@app.command()
+def export(
+    result: Annotated[str, Argument(metavar="RESULT", help="A result.json, its folder, or a forms.csv.")],
+    out: Annotated[str, Option(metavar="ZIP|DIR", help="The package to write.")] = "qti.zip",
+    items: Annotated[str | None, Option(metavar="DIR", help="The items' QTI XML, to make a whole package.")] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write forms as QTI 2.1 tests."""
+    call("export", **locals())

@@ -23,7 +23,3 @@ Model = Annotated[str | None, Option(metavar="FILE", help="The ability model.")]
 Abilities = Annotated[str | None, Option(metavar="NAMES", help="The Q-matrix columns, split by commas.")]
 Missing = Annotated[str, Option(metavar="CODES", help="More codes for a missing response, split by commas.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
-
-
-def ids(lists: list[str] | None) -> str:
-    return ",".join(lists or [])

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import assembler
 from assembler.commands import options as o
-from assembler.commands.printing import perform
+from assembler.commands.printing import call, perform
 
 app = typer.Typer()
 
@@ -38,28 +38,7 @@ def detect(
     as_json: o.Json = False,
 ) -> None:
     """Find the dimensional structure of responses."""
-    perform(
-        lambda progress: assembler.detect(
-            responses,
-            items,
-            o.ids(by),
-            score=score,
-            min_group=min_group,
-            rule=rule,
-            search=search,
-            correlations=correlations,
-            weighted=weighted,
-            only=only,
-            missing=missing,
-            omitted=omitted,
-            tolerance=0.2 if tolerance is None else tolerance,
-            scheduler=scheduler,
-            out=out,
-            seed=seed,
-            progress=progress,
-        ),
-        as_json,
-    )
+    call("detect", **locals())
 
 
 @app.command()
@@ -77,22 +56,7 @@ def check(
     as_json: o.Json = False,
 ) -> None:
     """Check a form's dimensional structure, and name its misplaced items."""
-    perform(
-        lambda progress: assembler.check(
-            blueprint,
-            form,
-            responses,
-            items=items,
-            by=by,
-            tolerance=tolerance,
-            missing=missing,
-            settings=settings or (),
-            out=out,
-            seed=seed,
-            progress=progress,
-        ),
-        as_json,
-    )
+    call("check", **locals())
 
 
 @app.command()

@@ -38,10 +38,14 @@ def read_result(source: PathLike | Result) -> Result:
         raise InputError(f"this is not a result ({error})", remedy, str(path)) from None
 
 
+def is_result(source: FormsLike) -> bool:
+    stored = isinstance(source, str | Path) and (Path(source).is_dir() or Path(source).suffix.lower() == ".json")
+    return stored or isinstance(source, Result)
+
+
 def read_forms(source: FormsLike) -> dict[int, list[str]]:
     """The item ids of each form in order, by form number, from a table or a result."""
-    stored = isinstance(source, str | Path) and (Path(source).is_dir() or Path(source).suffix.lower() == ".json")
-    if stored or isinstance(source, Result):
+    if is_result(source):
         result = read_result(source)  # type: ignore[arg-type]
         if not result.forms:
             raise InputError(f"the result holds no forms: its status is {result.status}", "Give one that does.")

@@ -82,10 +82,11 @@ def staged(folder: Path, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as name:
             yield Path(name)
-            written = sorted(Path(name).iterdir())
-            refuse_overwriting([folder / file.name for file in written], inputs)
+            written = sorted(file.relative_to(name) for file in Path(name).rglob("*") if file.is_file())
+            refuse_overwriting([folder / file for file in written], inputs)
             for file in written:
-                os.replace(file, folder / file.name)
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
+                os.replace(name / file, folder / file)
     except OSError as error:
         remedy = "Free some space, close the file where it is open, or choose another --out."
         raise InputError(f"cannot write here ({error.strerror or error})", remedy, str(folder)) from None

@@ -15,7 +15,7 @@ from assembler.items.irt_layouts import irt_items
 from assembler.items.roles import ID_NAMES, STIMULUS_NAMES, Roles
 from assembler.items.table import Column, Table, split_tags, text_column
 
-_NO_STIMULUS = ("", "N/A", "NA")
+NO_STIMULUS = ("", "N/A", "NA")
 
 
 class Pool:
@@ -133,7 +133,7 @@ class Pool:
         if column is None:
             return [], np.full(len(self), -1)
         texts, codes = column.distinct
-        number = {text: index for index, text in enumerate(text for text in texts if text not in _NO_STIMULUS)}
+        number = {text: index for index, text in enumerate(text for text in texts if text not in NO_STIMULUS)}
         return list(number), np.array([number.get(text, -1) for text in texts])[codes]
 
     def _enemies(self) -> list[tuple[int, int]]:
@@ -144,7 +144,7 @@ class Pool:
             for name in split_tags(column.cells[item], ";" if column.cells[item] in self.position else ";,"):
                 if name in self.position:
                     pairs.add((min(item, self.position[name]), max(item, self.position[name])))
-                elif name not in _NO_STIMULUS:
+                elif name not in NO_STIMULUS:
                     raise column.error(item, f"unknown item id '{name}'", suggestion(name, self.ids))
         return sorted(pair for pair in pairs if pair[0] != pair[1])
 

@@ -6,7 +6,8 @@ from functools import singledispatch
 from itertools import groupby
 from typing import Any
 
-from assembler.results import Form, Result, RuleResult, Written
+from assembler.errors import listing
+from assembler.results import Form, Result, RuleResult, StructureResult, Written
 
 Cell = str | float | None
 
@@ -87,9 +88,28 @@ def headline(result: Result) -> list[str]:
         lines.append(line + ("." if result.bound is None else f". No answer can beat {shown(result.bound)}."))
     if result.violation:
         lines.append(f"Soft rules are missed by a weighted {shown(result.violation)}.")
+    if result.capacity_bound is not None:
+        proof = (
+            "the most that the pool allows"
+            if len(result.forms) == result.capacity_bound
+            else f"of at most {result.capacity_bound}"
+        )
+        lines.append(f"{len(result.forms)} form(s), {proof}.")
+    if (structure := result.structure) is not None:
+        lines.append(_structure_sentence(structure))
     if result.scaling is not None:
         lines.append(f"IRT scaling constant D = {result.scaling:g}.")
     return lines + ([result.explanation] if result.explanation else [])
+
+
+def _structure_sentence(structure: StructureResult) -> str:
+    data = "simulated" if any(check.simulated for check in structure.checks) else "real"
+    line = f"The structure {'passes' if structure.passed else 'FAILS'}, on {data} responses."
+    if structure.replaced:
+        cost = "" if structure.cost is None else f", at a cost of {shown(structure.cost)} to the objective"
+        line += f" Replaced as misplaced: {listing(structure.replaced, 30)}{cost}."
+    left = [item for check in structure.checks for item in check.misplaced]
+    return f"{line} Still misplaced: {listing(left, 30)}." if left else line
 
 
 def items_grid(result: Result, form: Form, names: Sequence[str] | None = None) -> Grid:

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from assembler.arrays import Array
-from assembler.blueprint.constraints import ReuseLimit
+from assembler.blueprint.constraints import Constraint, ReuseLimit
 from assembler.blueprint.rows import Rows
 from assembler.budget import Budget
 from assembler.objectives.additive import Additive
+from assembler.program import Block
 from assembler.search.formulation import Formulation
 
 _MOST_TANGENT_ROWS = 60_000
@@ -18,21 +19,25 @@ _MOST_TANGENT_ROWS = 60_000
 class Averaged:
     """Forms with the same rules and targets are replaced by their mean, which meets every linear rule that they do."""
 
-    def __init__(self, rows: Rows, objective: Additive) -> None:
+    def __init__(self, rows: Rows, objective: Additive, elastic: bool = False) -> None:
         rows = rows.hard()
         if rows.alike and objective.alike:
             self.examples, self.copies = np.zeros(1, int), np.array([rows.forms])
         else:
             settings = np.hstack([rows.applies, np.nan_to_num(objective.targets, nan=np.inf)])
             _, self.examples, self.copies = np.unique(settings, axis=0, return_index=True, return_counts=True)
-        measures = [
-            replace(each, forms=frozenset(np.flatnonzero(rows.applies[self.examples, index]).tolist()))
+        originals: dict[Constraint, Constraint] = {
+            replace(each, forms=frozenset(np.flatnonzero(rows.applies[self.examples, index]).tolist())): each
             for index, each in enumerate(rows.measures)
             if not each.spread
-        ]
+        }
         self.objective = objective.only(self.examples.tolist())
-        self.model = Formulation(rows.keeping(measures, len(self.examples)))
+        self.model = Formulation(rows.keeping(originals, len(self.examples)), elastic=elastic)
+        self.gives = {originals[each]: slack for each, slack in self.model.gives.items()}
         self._uses = [(float(copies), chosen) for copies, chosen in zip(self.copies, self.model.chosen, strict=True)]
+        if elastic:
+            self._let_uses_give(rows)
+            return
         if len(self.examples) == 1:
             chosen, program = self.model.chosen[0], self.model.program
             program.lower[chosen], program.upper[chosen] = (uses / rows.forms for uses in rows.uses)
@@ -41,6 +46,16 @@ class Averaged:
         for limit in rows.reuse:
             if limit.kind == "shared":
                 self._limit_pairs(limit, rows.forms, int(rows.uses[1].max()))
+
+    def _let_uses_give(self, rows: Rows) -> None:
+        program = self.model.program
+        for limit in (limit for limit in rows.reuse if limit.kind == "uses"):
+            under, over = program.variables(2, 0, [max(limit.lower, 0), rows.forms], True).tolist()
+            self.gives[limit] = under, over
+            uses: list[Block] = [(copies, chosen[limit.items]) for copies, chosen in self._uses]
+            if limit.lower > 0:
+                program.rows([*uses, (1, np.full(len(limit.items), under))], lower=limit.lower)
+            program.rows([*uses, (-1, np.full(len(limit.items), over))], upper=limit.upper)
 
     def _limit_pairs(self, limit: ReuseLimit, forms: int, most_uses: int) -> None:
         """An item in u forms is shared by u (u - 1) / 2 pairs of them: a convex count, so chords bound it."""

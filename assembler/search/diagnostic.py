@@ -8,7 +8,7 @@ from assembler.blueprint.rows import Rows
 from assembler.budget import Budget
 from assembler.objectives.entropy import ExpectedEntropy
 from assembler.search.entropy_bounds import Proof, entropy_floor
-from assembler.search.feasible import first_forms
+from assembler.search.feasible import Start, first_forms
 from assembler.search.greedy import Greedy
 from assembler.search.outcome import Outcome
 from assembler.search.refinement import STEPS, Refinement
@@ -22,10 +22,11 @@ def least_entropy(
     method: str,
     budget: Budget,
     seed: int,
+    start: Start | None = None,
     steps: Collection[str] = STEPS,
 ) -> Outcome:
     """`objectives` has one entry per form. `steps` lets a benchmark leave parts of the refinement out."""
-    start = first_forms(rows, budget, seed)
+    start = start or first_forms(rows, budget, seed)
     if start.forms is None:
         return Outcome(start.status)
     rows = start.binding(rows)

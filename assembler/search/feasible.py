@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from assembler import limits
 from assembler.arrays import Array
 from assembler.blueprint.rows import Forms, Rows
 from assembler.budget import Budget, in_threads
@@ -27,6 +28,8 @@ class Start:
     status: Status
     forms: list[Array] | None = None
     violation: float = 0.0
+    made: int = 0
+    """How many forms in mass there were when the search gave up."""
 
     def binding(self, rows: Rows) -> Rows:
         """The rules for the rest of the search: soft ones that can all be met are as good as hard."""
@@ -52,26 +55,55 @@ def node_limit(budget: Budget, nodes: int) -> int | None:
     return nodes if budget.seconds is None else None
 
 
-def first_forms(rows: Rows, budget: Budget, seed: int) -> Start:
+def is_mass(rows: Rows) -> bool:
+    """Whether there are too many forms to search them all at once."""
+    return rows.forms > limits.JOINT_FORMS or rows.forms * rows.items > limits.JOINT_CHOICES
+
+
+def first_forms(rows: Rows, budget: Budget, seed: int, thorough: bool = True, near: Forms | None = None) -> Start:
+    """Unless `thorough`, give up after a short search. `near` is a place for the local search to start from."""
     rows = rows.binding()
     budget.say("Looking for forms that meet the rules")
+    if is_mass(rows):
+        return in_mass(rows, Additive.none(rows.items, rows.forms), budget, seed)
     if joint_size(rows) <= (SOLVER_ITEMS if rows.forms == 1 else SMALL_JOINT):
-        start = _by_solver(rows, budget, 0.5)
-        return (
-            start if start.status != "unknown" else _by_annealing(rows, budget, seed, 8) or _by_solver(rows, budget, 1)
+        start = _by_solver(rows, budget, 0.5, _NODES if thorough else 2000)
+        if start.status != "unknown":
+            return start
+        return _by_annealing(rows, budget, seed, 8 if thorough else 1, near) or (
+            _by_solver(rows, budget, 1) if thorough else start
         )
     if rows.items <= SOLVER_ITEMS and plainly_impossible(rows, budget):
         return Start("infeasible")
-    found = _by_annealing(rows, budget, seed, 1)
+    found = _by_annealing(rows, budget, seed, 1, near)
     if found is None and rows.items > SOLVER_ITEMS and plainly_impossible(rows, budget):
         return Start("infeasible")
-    found = found or _by_annealing(rows, budget, seed + 1, 4)
+    found = found or (_by_annealing(rows, budget, seed + 1, 4) if thorough else None)
     if found is not None:
         return found
-    start = _by_solver(rows, budget, 0.5, 2000) if joint_size(rows) <= _LARGEST_JOINT else Start("unknown")
-    if start.status == "unknown" and budget.seconds is not None:
+    solvable = joint_size(rows) <= (_LARGEST_JOINT if thorough else SOLVER_ITEMS)
+    start = _by_solver(rows, budget, 0.5, 2000 if thorough else 100) if solvable else Start("unknown")
+    if start.status == "unknown" and budget.seconds is not None and thorough:
         return _by_annealing(rows, budget, seed + 2, 10**6) or start
     return start
+
+
+def in_mass(rows: Rows, objective: Additive, budget: Budget, seed: int) -> Start:
+    from assembler.search.mass import forms_in_mass
+
+    if not (rows.one_by_one and objective.alike):
+        remedy = "Ask for fewer, or do without min_uses, min_shared, max_difference and settings per form."
+        limits.require(rows.forms, limits.JOINT_FORMS, "forms to balance against each other", remedy)
+        limits.require(rows.forms * rows.items, limits.JOINT_CHOICES, "items times forms to balance", remedy)
+    one = first_forms(rows.alone(0), budget, seed)
+    if one.forms is None:
+        return one
+    if plainly_impossible(rows, budget):
+        return Start("infeasible")
+    forms = forms_in_mass(one.binding(rows), objective, budget, seed, one.violation)
+    if len(forms) < rows.forms or not (found := rows.assess(forms)).valid:
+        return Start("unknown", made=len(forms))
+    return Start("feasible" if found.violation and one.status != "optimal" else "optimal", forms, found.violation)
 
 
 def plainly_impossible(rows: Rows, budget: Budget) -> bool:
@@ -94,7 +126,7 @@ def _by_solver(rows: Rows, budget: Budget, share: float, nodes: int = _NODES) ->
     return Start("optimal" if proven else "feasible", forms, violation)
 
 
-def _by_annealing(rows: Rows, budget: Budget, seed: int, effort: int) -> Start | None:
+def _by_annealing(rows: Rows, budget: Budget, seed: int, effort: int, near: Forms | None = None) -> Start | None:
     from assembler.search.local.annealing import Annealer
     from assembler.search.local.landscape import Landscape
 
@@ -104,6 +136,8 @@ def _by_annealing(rows: Rows, budget: Budget, seed: int, effort: int) -> Start |
 
     def chain(number: int) -> Start | None:
         annealer = Annealer(landscape, aim, np.random.default_rng([seed, number]), floor=0.0)
+        if near is not None:
+            annealer.place(near)
         for _ in range(effort):
             if rows.soft:
                 annealer.lessen_violation(budget, moves)

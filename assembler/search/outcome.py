@@ -14,3 +14,5 @@ class Outcome:
     """In the objective's own sign."""
     orders: list[list[int]] | None = None
     """The order of selection, where the method has one."""
+    made: int = 0
+    """How many forms in mass there were when the search gave up."""

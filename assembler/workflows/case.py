@@ -13,6 +13,7 @@ from assembler.blueprint import spec
 from assembler.blueprint.compile import Locate, compile_rows, eligible_items, form_settings, located
 from assembler.blueprint.rows import Rows
 from assembler.blueprint.rules import Material, matching
+from assembler.blueprint.sequence import Placement
 from assembler.errors import InputError
 from assembler.items.abilities import AbilityModel, Node
 from assembler.items.diagnostic import diagnostic_tables, item_scopes
@@ -79,6 +80,16 @@ class Case:
             raise InputError("no objective is given, and the items tap no abilities", remedy, self.locate(()))
         return self.blueprint.objective.kind or "entropy"
 
+    @property
+    def sign(self) -> float:
+        """1 where less is better, and -1 where more is."""
+        return -1.0 if self.kind in ("information", "maximin") else 1.0
+
+    @cached_property
+    def placement(self) -> Placement | None:
+        with located(self.locate, "sequence"):
+            return None if self.blueprint.sequence is None else Placement(self.blueprint.sequence, self.pool)
+
     @cached_property
     def population(self) -> Population:
         with located(self.locate, "population"):
@@ -108,7 +119,7 @@ class Case:
 
     def rows(self, forms: int | None = None) -> Rows:
         limits.require(forms or self.forms, limits.FORMS, "forms", "Ask for fewer.", self.locate(("forms",)))
-        return compile_rows(self.blueprint, self.material, forms or self.forms, self.locate)
+        return compile_rows(self.blueprint, self.material, forms or self.forms, self.locate, self.placement)
 
     def _settings(self, forms: int) -> dict[int, spec.Objective]:
         """The objective of each form that has its own."""

@@ -1,13 +1,14 @@
 """Forms as a `Result`: every number is worked out afresh from the items, whatever the search claimed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from assembler.arrays import Array
 from assembler.blueprint.constraints import Constraint
 from assembler.blueprint.rows import Assessment, Rows
+from assembler.blueprint.sequence import Placement
 from assembler.budget import Budget
 from assembler.objectives.additive import Additive
 from assembler.objectives.diagnosis import diagnose, gains_in_order
@@ -59,6 +60,8 @@ def describe(
                 objective=None,
             )
         )
+    if case.placement is not None:
+        _add_sequence(case.placement, result, forms)
     if isinstance(objective, Additive):
         _add_totals(result, objective, forms)
     else:
@@ -75,11 +78,20 @@ def describe(
             result.notes.append("The simulated entropy has a standard error above 2% of its value.")
     if case.irt is not None and len(forms) <= _CURVE_FORMS:
         _add_curves(case, result, forms)
-    columns = [column for column in case.pool.table if column is not case.pool.roles["id"]]
-    result.attribute_names = [column.name for column in columns]
-    used = np.unique(np.concatenate(forms)).tolist()
-    result.attributes = {case.pool.ids[item]: [column.cells[item] for column in columns] for item in used}
+    used = np.unique(np.concatenate(forms))
+    result.attribute_names, result.attributes = attributes_of(case, used)
+    result.unscored = case.pool.names(used[~case.material.scored[used]])
     return result
+
+
+def attributes_of(case: Case, items: Array, roles: Collection[str] = ()) -> tuple[list[str], dict[str, list[str]]]:
+    """The names of the columns that have these roles, or of all, and the items' cells in them."""
+    pool = case.pool
+    columns = [
+        each for each in pool.table if each is not pool.roles["id"] and (not roles or pool.roles.of(each) in roles)
+    ]
+    cells = {pool.ids[item]: [column.cells[item] for column in columns] for item in items.tolist()}
+    return [column.name for column in columns], cells
 
 
 def _rule(constraint: Constraint, value: float, distance: float, across: bool = False) -> RuleResult:
@@ -106,6 +118,13 @@ def _rules(rows: Rows, found: Assessment) -> list[list[RuleResult]]:
                 RuleResult("enemies", number(values[cliques].max()), None, number(rows.upper[cliques].max()), True)
             )
     return reports
+
+
+def _add_sequence(placement: Placement, result: Result, forms: Sequence[Array]) -> None:
+    for form, items in zip(result.forms, forms, strict=True):
+        form.rules += [_rule(each.constraint, each.value, len(each.culprits)) for each in placement.standings(items)]
+        form.valid &= all(rule.met for rule in form.rules if rule.name == "sequence")
+        result.valid &= form.valid
 
 
 def _add_totals(result: Result, objective: Additive, forms: Sequence[Array]) -> None:

@@ -16,7 +16,7 @@ from assembler.results import Result
 from assembler.workflows.case import Case, Objective
 from assembler.workflows.describing import describe
 from assembler.workflows.loading import BlueprintLike, Changes, PoolLike, load
-from assembler.workflows.running import running, write_result
+from assembler.workflows.running import Run, running, write_result
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,15 @@ def given_forms(case: Case, items: Ids | None, form: FormsLike | None, seed: int
     return Given(list(listed), list(listed.values()), case.rows(count).of_forms(chosen), own)
 
 
+def evaluated(case: Case, items: Ids | None, form: FormsLike | None, run: Run) -> Result:
+    given = given_forms(case, items, form, run.seed)
+    result = describe(case, given.rows, given.objective, given.forms, run.budget)
+    for described, number in zip(result.forms, given.numbers, strict=True):
+        described.number = number
+    result.status = "valid" if result.valid else "invalid"
+    return result
+
+
 def evaluate(
     blueprint: BlueprintLike,
     items: Ids | None = None,
@@ -75,12 +84,7 @@ def evaluate(
     changes = Changes.of(settings, without=without)
     with running(seed, time_limit, progress) as run:
         case = load(blueprint, pool, model, changes)
-        given = given_forms(case, items, form, seed)
-        run.check_output(out)
-        result = describe(case, given.rows, given.objective, given.forms, run.budget)
-        for described, number in zip(result.forms, given.numbers, strict=True):
-            described.number = number
-        result.status = "valid" if result.valid else "invalid"
+        result = evaluated(case, items, form, run)
         run.sign(result, time_limit=time_limit, **asdict(changes))
         if out is not None:
             write_result(result, out)

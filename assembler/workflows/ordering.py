@@ -26,6 +26,12 @@ def _ranks(column: Column) -> Array:
     return np.where(column.blank, len(column), ranks)
 
 
+def tie_ranks(items: Array, keys: list[Array]) -> Array:
+    """Equal for the items that `order` leaves tied."""
+    columns = np.array([np.zeros(len(items), int), *(key[items] for key in keys)])
+    return np.unique(columns, axis=1, return_inverse=True)[1].ravel() if keys else columns[0]
+
+
 def in_order(items: Array, keys: list[Array], passage_of: Array) -> Array:
     """Sorted by the keys, with each passage whole at the place of its first item."""
     if keys:

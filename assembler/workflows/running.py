@@ -13,7 +13,7 @@ from assembler.budget import Budget, Progress
 from assembler.errors import InputError
 from assembler.files.forms import write_forms
 from assembler.files.text import PathLike, recording_inputs, refuse_overwriting, staged
-from assembler.results import Audit, Result
+from assembler.results import Audit, Record, Result
 
 RESULT_FILES = ("forms.csv", "result.json", "report.html", "report.xlsx")
 
@@ -60,3 +60,12 @@ def write_result(result: Result, out: PathLike) -> None:
     """Write forms.csv, result.json, report.html and report.xlsx into a folder."""
     with staged(Path(out), result.audit.inputs if result.audit else ()) as folder:
         write_forms(result, folder)
+        write_reports(result, folder)
+
+
+def write_reports(answer: Record, folder: Path) -> None:
+    from assembler.report.html import page
+    from assembler.report.workbook import workbook
+
+    (folder / "report.html").write_text(page(answer), encoding="utf-8")
+    (folder / "report.xlsx").write_bytes(workbook(answer))

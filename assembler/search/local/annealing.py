@@ -79,7 +79,7 @@ def walk(rules: Rules, aim: Aim, state: State, moves: int) -> tuple[int, int, fl
 
 
 @lean
-def _anneal(
+def anneal(
     rules: Rules, aim: Aim, state: State, moves: int, first: float, last: float, floor: float, pull: float
 ) -> None:
     now = state.now[0]
@@ -160,7 +160,7 @@ class Annealer:
             if seconds is None:
                 pace = epoch / moves
             shares = [first * (last / first) ** min(at, 1.0) for at in (done, done + pace)]
-            _anneal(self.landscape.rules, self.aim, self.state, epoch, *shares, self.floor, self.pull)
+            anneal(self.landscape.rules, self.aim, self.state, epoch, *shares, self.floor, self.pull)
             if seconds is not None:
                 pace = (budget.elapsed - started) / seconds - done
             done += pace

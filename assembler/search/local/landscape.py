@@ -52,8 +52,6 @@ class Rules(NamedTuple):
     kind_of: Array
     units_of_kind: Lists
     """Units of one kind count alike under the tightest rules, so swapping them is usually harmless."""
-    signature: Array
-    """Sums of signatures agree when two sets of units count alike under every equality."""
     resizing: float
     """The share of moves that add or drop a unit."""
 
@@ -95,14 +93,8 @@ class Landscape:
         shared = [limit for limit in rows.reuse if limit.kind == "shared"]
         inside = items[rows.passage_of[items] >= 0] if rows.uses_passages else items[:0]
         counts = np.array([measure.is_count for measure in rows.measures], bool) & ~rows.spread & (rows.gate < 0)
-        width = rows.upper - rows.lower
-        rng = np.random.default_rng(0)
-
-        def signature(chosen: Array) -> Array:
-            codes = rng.integers(2**40, size=len(chosen)) * chosen
-            return (numerators[: self.count].astype(np.int64) @ codes).astype(np.uint64)
-
-        kind_of = np.unique(signature(counts & (width <= 0)), return_inverse=True)[1]
+        codes = np.random.default_rng(0).integers(2**40, size=len(counts)) * (counts & (rows.upper <= rows.lower))
+        kind_of = np.unique(numerators[: self.count].astype(np.int64) @ codes, return_inverse=True)[1]
         lengths = [each for each in rows.measures if each.is_count and len(each.terms.columns) == rows.items]
         fixed = any(each.lower == each.upper and not each.weight and each.forms is None for each in lengths)
         allowed = [self.membership @ ~rows.allowed(form) == 0 for form in range(1 if rows.alike else rows.forms)]
@@ -131,7 +123,6 @@ class Landscape:
             units_of_passage=Lists.of(rows.passage_of[inside], self.unit_of[inside], rows.passages),
             kind_of=kind_of,
             units_of_kind=Lists.of(kind_of, np.arange(self.count), int(kind_of.max()) + 1),
-            signature=signature(counts & (width <= 0) & (rows.weight == 0) & rows.applies.all(0)),
             resizing=0.02 if fixed and (self.sizes == 1).mean() > 0.9 else 0.2,
         )
 
@@ -167,6 +158,15 @@ def all_or_none_sets(rows: Rows) -> tuple[Array, set[object]]:
     second = np.concatenate([np.zeros(0, int), *(each.terms.columns[1:] for each in sets)])
     links = sparse.coo_matrix((np.ones(len(first)), (first, second)), (rows.items, rows.items))
     return connected_components(links, directed=False)[1], set(sets)
+
+
+def with_companions(rows: Rows, favoured: Array, held: Array) -> Array:
+    """The favoured and the held items, with the rest of their all-or-none sets and of their passages."""
+    kept, labels = favoured.copy(), all_or_none_sets(rows)[0]
+    kept[held] = True
+    if rows.uses_passages:
+        kept |= np.isin(rows.passage_of, rows.passage_of[kept & (rows.passage_of >= 0)])
+    return np.isin(labels, labels[kept])
 
 
 def _units(rows: Rows, usable: Array | None) -> tuple[Array, set[object]]:
