@@ -41,3 +41,24 @@ def diagnostic_bank(seed, abilities, items, length, graded=False):
         {"name": "time", "sum": "seconds", "max": round(0.7 * length * pool["seconds"].mean())},
     ]
     return {"length": length, "rule": rules}, pool, {"abilities": model}
+
+
+def large_irt_bank(seed, items=50_000, rules=200, forms=20):
+    """A blueprint and a pool. The rules are set around one random form, on ten attributes of twenty values."""
+    rng = np.random.default_rng([seed, items])
+    pool = pd.DataFrame({"id": [f"I{number}" for number in range(items)], "a": rng.lognormal(0, 0.3, items).round(3)})
+    pool["b"], pool["seconds"] = rng.normal(0, 1.1, items).round(3), rng.integers(30, 150, items)
+    listed = [{"name": "time", "sum": "seconds", "min": 5000, "max": 5400}]
+    for column in range(rules // 20):
+        pool[f"t{column}"] = values = rng.choice(20, items, p=rng.dirichlet(np.full(20, 5)))
+        for value, count in enumerate(np.bincount(values[:60], minlength=20).tolist()):
+            listed.append(
+                {
+                    "name": f"t{column} {value}",
+                    "count": f"t{column} == {value}",
+                    "min": max(count - 1, 0),
+                    "max": count + 1,
+                }
+            )
+    objective = {"kind": "maximin", "theta": [-1, 0, 1]}
+    return {"length": 60, "forms": forms, "objective": objective, "rule": listed[:rules]}, pool

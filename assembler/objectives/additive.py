@@ -51,3 +51,16 @@ class Additive:
 
     def cost(self, forms: "list[Array]") -> float:
         return float(self.combine(self.form_costs(self.totals(forms))))
+
+    def balanced(self) -> "Additive":
+        """The same targets, in coordinates that guide a search to them better."""
+        if np.isnan(self.targets).any() or self.features.shape[1] < 2:
+            return self
+        turn = balancing(self.features)
+        return replace(self, features=self.features @ turn, targets=self.targets @ turn)
+
+
+def balancing(features: Array) -> Array:
+    """Stretches the directions in which items differ little, since errors there are the hard ones to mend."""
+    spreads, axes = np.linalg.eigh(np.atleast_2d(np.cov(features.T, bias=True)))
+    return axes * (np.maximum(spreads, 0) + 1e-3 * spreads[-1] + 1e-300) ** -0.35 @ axes.T

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from assembler.arrays import Array
 from assembler.blueprint.rows import Rows
-from assembler.objectives.additive import Additive
+from assembler.objectives.additive import Additive, balancing
 from assembler.search.feasible import exceeds
 
 _MOST_VALUES = 4_000_000
@@ -21,11 +21,12 @@ _KEPT = 40
 def exchanges(
     rows: Rows, objective: Additive, form: Array, levels: int, breadth: int, rng: np.random.Generator
 ) -> list[Array]:
-    """Valid forms nearer the targets, best first, from exchanges of 2^levels items. The rules are one form's."""
+    """Other forms near the targets, best first, from exchanges of 2^levels items. The rules are one form's."""
     counted = ~np.isnan(objective.targets[0])
     features = objective.features[:, counted]
     missing = objective.targets[0, counted] - features[form].sum(0)
     screen = _Screen(rows, form)
+    turn = balancing(features)
     swaps = screen.passing(_single_swaps(rows, form, breadth, rng), breadth)
 
     def leftovers(moves: Array, parts: int) -> Array:
@@ -35,11 +36,11 @@ def exchanges(
         if len(swaps) < 2:
             return []
         last = level == levels - 1
-        pairs = _cancelling(leftovers(swaps, 2 ** (levels - level)), breadth // 20 if last else 2 * breadth, rng)
+        points = leftovers(swaps, 2 ** (levels - level))
+        pairs = _cancelling(points if last else points @ turn, breadth // 20 if last else 2 * breadth, rng)
         swaps = screen.passing(_distinct(np.hstack([swaps[pairs[:, 0]], swaps[pairs[:, 1]]])), breadth)
-    distances = np.abs(leftovers(swaps, 1)).max(1)
-    nearer = np.argsort(distances, kind="stable")[: min(_KEPT, (distances < np.abs(missing).max() - 1e-12).sum())]
-    return [np.union1d(np.setdiff1d(form, move[:, 0]), move[:, 1]) for move in swaps[nearer]]
+    nearest = np.argsort(np.abs(leftovers(swaps, 1)).max(1), kind="stable")[:_KEPT]
+    return [np.union1d(np.setdiff1d(form, move[:, 0]), move[:, 1]) for move in swaps[nearest]]
 
 
 def _single_swaps(rows: Rows, form: Array, breadth: int, rng: np.random.Generator) -> Array:

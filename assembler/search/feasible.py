@@ -131,11 +131,10 @@ def _by_annealing(rows: Rows, budget: Budget, seed: int, effort: int, near: Form
     from assembler.search.local.landscape import Landscape
 
     landscape = Landscape(rows)
-    aim = landscape.additive(Additive.none(rows.items, rows.forms))
     moves = 300_000 * (2 + min(rows.forms, 100))
 
     def chain(number: int) -> Start | None:
-        annealer = Annealer(landscape, aim, np.random.default_rng([seed, number]), floor=0.0)
+        annealer = Annealer.for_any_valid(landscape, np.random.default_rng([seed, number]))
         if near is not None:
             annealer.place(near)
         for _ in range(effort):

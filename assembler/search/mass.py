@@ -11,8 +11,9 @@ from assembler.blueprint.rows import Rows
 from assembler.budget import Budget
 from assembler.compiled import below, inner, lean
 from assembler.objectives.additive import Additive
-from assembler.search.local.annealing import COLD, HOT, Annealer, anneal
+from assembler.search.local.annealing import HOT, WARM, Annealer, anneal
 from assembler.search.local.landscape import Aim, Landscape, Lists, Rules
+from assembler.search.local.moves import like
 from assembler.search.local.state import State
 
 _BATCH = 256
@@ -27,9 +28,7 @@ def _scatter(rules: Rules, state: State) -> None:
     for slot in range(state.size[0]):
         state.slot[0, state.members[0, slot]] = -1
     for slot in range(state.size[0]):
-        kind = rules.kind_of[state.members[0, slot]]
-        first, last = rules.units_of_kind.start[kind], rules.units_of_kind.start[kind + 1]
-        unit = rules.units_of_kind.values[first + below(state.rng, last - first)]
+        unit = like(rules, state, state.members[0, slot], 1)
         if state.slot[0, unit] < 0 and rules.allowed[0, unit]:
             state.members[0, size], state.slot[0, unit] = unit, size
             size += 1
@@ -82,7 +81,9 @@ def _next_form(
             _scatter(rules, state)
         now = state.now[0]
         now["best_cost"] = now["best_violation"] = np.inf
-        anneal(rules, aim, state, _MOVES, HOT, COLD, floor, 0.6)
+        if attempt == 0:
+            state.price.fill(2.0)
+        anneal(rules, aim, state, _MOVES, HOT, WARM, floor, 1.0 if floor == 0 else 0.6)
         if now["best_cost"] == np.inf:
             continue
         clash = -1
@@ -117,10 +118,18 @@ def forms_in_mass(rows: Rows, objective: Additive, budget: Budget, seed: int, vi
         bool(shared) * rows.items * rows.forms, limits.OVERLAP_BITS, "items times forms", "Use fewer of either."
     )
     landscape = Landscape(rows.alone(0))
-    floor = {"none": 0.0, "target": 0.0}.get(objective.kind, -math.inf)
-    annealer = Annealer(
-        landscape, landscape.additive(objective.only([0])), np.random.default_rng([seed, 6]), floor, violation
-    )
+    rng = np.random.default_rng([seed, 6])
+    if objective.kind == "none":
+        annealer = Annealer.for_any_valid(landscape, rng, violation)
+    else:
+        floor = 0.0 if objective.kind == "target" else -math.inf
+        annealer = Annealer(
+            landscape,
+            landscape.additive(objective.only([0]).balanced() if floor == 0 else objective.only([0])),
+            rng,
+            floor,
+            violation,
+        )
     members, placed = landscape.membership, landscape.unit_of >= 0
     uses_left = np.where(landscape.rules.allowed[0], rows.forms, 0)
     np.minimum.at(uses_left, landscape.unit_of[placed], rows.uses[1][placed].astype(np.int64))
@@ -137,7 +146,7 @@ def forms_in_mass(rows: Rows, objective: Additive, budget: Budget, seed: int, vi
             budget.say(f"Form {len(forms) + 1:,} of {rows.forms:,}")
         archive = (covered, most_shared, index, len(forms) if shared else 0, counters)
         count = _next_form(
-            rules, annealer.aim, annealer.state, floor, uses_left, items_of, landscape.unit_of, *archive, items
+            rules, annealer.aim, annealer.state, annealer.floor, uses_left, items_of, landscape.unit_of, *archive, items
         )
         failures = 0 if count else failures + 1
         forms += [np.sort(items[:count]).astype(np.int64)] if count else []

@@ -94,6 +94,8 @@ class Search:
         self.bound = self.floor.cost
         self._scale = float(np.abs(objective.totals(self.best)).max())
         self._pace = 0.0
+        self._reachable = objective.kind == "target" and self.floor.relaxed < 1e-7 * self._scale
+        """Whether the relaxation meets the targets. If not, they work like a maximin."""
 
     @property
     def cost(self) -> float:
@@ -114,96 +116,113 @@ class Search:
         if self.rows.forms == 1 and self.objective.kind != "target" and not self._settled:
             self._solve_jointly(_NODES, self.floor.cheapest(500 + 10 * len(self.best[0]), self.rng))
             self._solve_jointly(_NODES)
-        held = sum(map(len, self.best))
-        moves = int(np.clip(3000 * held, 200_000, 2_000_000))
-        for number in range(2 if self.budget.seconds is None else 100):
+        moves = int(np.clip(6000 * sum(map(len, self.best)), 200_000, 3_000_000))
+        for number in range(1000 if self.budget.seconds else 3 if moves < 1_000_000 else 2):
             if self._settled:
                 return
             self.budget.say(f"Searching, round {number + 1}: {self.objective.sign * self.cost:.4f}")
-            self._anneal(moves * 6**number)
-            if self.objective.kind == "target":
-                self._exchange(number)
+            annealed = self._anneal(moves * min(3**number, 12), number)
+            if self._reachable:
+                self._exchange(annealed, number)
             elif self.rows.forms > 1:
                 self._solve_each()
-            if number != 0 and not self._settled:
+            if number % 4 == 1 and not self._settled:
                 self._solve_jointly(200 * number)
 
-    def _standing(self, forms: list[Array]) -> list[float]:
-        costs = self.objective.form_costs(self.objective.totals(forms))
-        return [float(self.objective.combine(costs)), *sorted(costs.tolist(), reverse=True)]
+    def _standing(self, forms: list[Array], objective: Additive | None = None) -> list[float]:
+        objective = objective or self.objective
+        costs = objective.form_costs(objective.totals(forms))
+        return [float(objective.combine(costs)), *sorted(costs.tolist(), reverse=True)]
 
-    def _consider(self, forms: list[Array] | None) -> bool:
-        better = forms is not None and self._standing(forms) < self._standing(self.best)
-        if better := better and self.start.admits(self.rows, forms or []):
-            self.best = forms or []
-        return better
+    def _consider(self, forms: list[Array] | None) -> None:
+        if forms and self._standing(forms) < self._standing(self.best) and self.start.admits(self.rows, forms):
+            self.best = forms
 
-    def _with(self, form: int, items: Array) -> list[Array]:
-        return [*self.best[:form], items, *self.best[form + 1 :]]
-
-    def _worst_first(self) -> list[int]:
-        return np.argsort(-self.objective.form_costs(self.objective.totals(self.best)), kind="stable").tolist()
-
-    def _shortlist(self) -> Array:
-        """The items that the relaxation favours. Passages stay whole, as their rules need."""
+    def _shortlist(self, margin: float, held: list[Array]) -> Array:
+        """The items that the relaxation uses, and a margin of the next best. Annealing does far better on few."""
         from assembler.search.local.landscape import with_companions
 
-        held = sum(map(len, self.best))
+        most = 4 * sum(map(len, self.best)) + 3000
         free = int((self.floor.prices <= 1e-9 * self._scale).sum())
-        usable = self.floor.cheapest(max(int(1.7 * held) + 60, min(free, 4 * held + 3000)), self.rng)
-        return with_companions(self.rows, usable, np.concatenate(self.best))
+        usable = self.floor.cheapest(min(int((1 + margin) * free + 50 * margin), most), self.rng)
+        return with_companions(self.rows, usable, np.concatenate([np.zeros(0, np.int64), *held]))
 
-    def _anneal(self, moves: int) -> None:
-        from assembler.search.local.annealing import Annealer
+    def _anneal(self, moves: int, number: int) -> list[Array]:
+        """Two chains. The first has fewer items to choose from, and so may find no valid forms."""
+        from assembler.search.local.annealing import COLD, HOT, Annealer
         from assembler.search.local.landscape import Landscape
 
-        budget = self.budget
-        landscape = Landscape(self.rows, self._shortlist())
-        aim, seconds = landscape.additive(self.objective), None
-        share = 0.4 if self.objective.kind == "target" else 0.9
-        if 3 * moves * self._pace > share * budget.remaining:  # the last round: cool by the clock
+        budget, seconds = self.budget, None
+        guide = self.objective.balanced() if self._reachable else self.objective
+        share = 0.4 if self._reachable else 0.95
+        if moves * self._pace > share * budget.remaining:
             seconds, budget.time_limited = max(share * budget.remaining, 0.01), True
-        floor = self.bound + 1e-9 * self._scale
+        margins = self.rng.uniform([0.03, 0.1], [0.2, 0.6]) if number else [0.1, 1.0]
+        lists = [
+            self._shortlist(margins[0], self.best if number % 3 == 2 else []),
+            self._shortlist(margins[1], self.best),
+        ]
 
-        def chain(rng: np.random.Generator) -> list[Array] | None:
-            annealer = Annealer(landscape, aim, rng, floor, self.start.violation)
+        # Exchanges need room. Where there may be none, one chain goes for the targets as they are.
+        aims = [guide, self.objective if self.rows.forms == 1 or number % 2 else guide]
+
+        def chain(job: tuple[Array, Additive, np.random.Generator]) -> list[Array] | None:
+            usable, aim, rng = job
+            landscape, floor = Landscape(self.rows, usable), self.bound if aim is self.objective else 0.0
+            annealer = Annealer(
+                landscape, landscape.additive(aim), rng, floor + 1e-9 * self._scale, self.start.violation
+            )
+            annealer.pull = 1.0 if self._reachable else annealer.pull
             annealer.place(self.best)
             annealer.forget()
-            annealer.cool(budget, moves, seconds=seconds)
+            annealer.cool(
+                budget, moves, *((HOT / 2, COLD / 4) if aim is self.objective else (0.2, 0.005)), seconds=seconds
+            )
             return annealer.best()
 
         started = budget.elapsed
-        for forms in in_threads(chain, self.rng.spawn(2)):
-            self._consider(forms)
+        found = list(filter(None, in_threads(chain, zip(lists, aims, self.rng.spawn(2), strict=True))))
         self._pace = self._pace if seconds else (budget.elapsed - started) / moves
+        for forms in found:
+            self._consider(forms)
+        admitted = [forms for forms in found if self.start.admits(self.rows, forms)]
+        return min([self.best, *admitted], key=lambda forms: self._standing(forms, guide))
 
-    def _exchange(self, round_number: int) -> None:
-        """The two worst forms at a time, until several tries in a row fail or the round's work is done."""
-        breadth, failures = 6000 * 4 ** min(round_number, 2), 0
+    def _exchange(self, forms: list[Array], number: int) -> None:
+        """The two worst forms at a time. One that is stuck takes a slightly worse exchange, to have new ones to try."""
+        objective, stuck, slowest = self.objective, 0, 0.0
 
-        def attempt(job: tuple[int, int, np.random.Generator]) -> list[Array]:
-            form, levels, rng = job
-            return exchanges(
-                self.rows.given(form, self.best), self.objective.only([form]), self.best[form], levels, breadth, rng
-            )
+        def attempt(job: tuple[int, np.random.Generator]) -> list[Array]:
+            form, rng = job
+            levels = 2 if stuck % 3 == 1 or len(forms[form]) < 16 else 3
+            levels = 1 if stuck % 6 == 4 or len(forms[form]) < 6 else levels
+            breadth = 8000 if number == 0 and stuck < 2 else 30_000
+            return exchanges(self.rows.given(form, forms), objective.only([form]), forms[form], levels, breadth, rng)
 
-        for step in range(3 + self.rows.forms * (1 + min(round_number, 3))):
-            if self._settled or failures >= 3:
+        for step in range((2 + self.rows.forms // 2) * min(1 + number, 8)):
+            if self._settled or stuck > 5 + 3 * number or self.budget.spent(slowest):
                 return
-            worst = (2 * self._worst_first())[:2]
-            levels = [1 + (failures + 1 + at * (self.rows.forms == 1)) % 3 for at in range(2)]
-            found = in_threads(attempt, zip(worst, levels, self.rng.spawn(2), strict=True))
-            gained = [
-                any(self._consider(self._with(form, items)) for items in own)
-                for form, own in zip(worst, found, strict=True)
-            ]
-            failures = 0 if gained[0] or self.rows.forms == 1 and gained[1] else failures + 1
+            started, before, costs = self.budget.elapsed, self.cost, objective.form_costs(objective.totals(forms))
+            worst = (2 * np.argsort(-costs, kind="stable").tolist())[:2]
+            for form, own in zip(worst, in_threads(attempt, zip(worst, self.rng.spawn(2), strict=True)), strict=True):
+                reach = (
+                    1.5 * costs.max()
+                    if stuck and form == worst[0] and len(forms) > 1
+                    else objective.only([form]).cost([forms[form]])
+                )
+                trials = (_with(forms, form, items) for items in own if objective.only([form]).cost([items]) < reach)
+                forms = next((trial for trial in trials if self.start.admits(self.rows, trial)), forms)
+                self._consider(forms)
+            stuck = 0 if objective.cost(forms) < min(costs.max(), 1.5 * before) else stuck + 1
+            slowest = max(slowest, self.budget.elapsed - started)
             self.budget.say(f"Exchanging items, step {step + 1}: {self.cost:.5f}")
 
     def _solve_each(self) -> None:
         """Each of the worst forms again, with the others fixed."""
-        usable = self._shortlist()
-        for form in self._worst_first()[:3]:
+        usable = self._shortlist(1.0, self.best)
+        for form in np.argsort(-self.objective.form_costs(self.objective.totals(self.best)), kind="stable")[
+            :2
+        ].tolist():
             if self._settled:
                 return
             rows = self.rows.given(form, self.best)
@@ -211,7 +230,7 @@ class Search:
             model.cap_violation(float(rows.screen([self.best[form]])[1][0]))
             model.minimise(self.objective.only([form]))
             found = model.solve(self.budget, 30, 0.3, quick=True, hint=[self.best[form]])[1]
-            self._consider(found and self._with(form, found[0]))
+            self._consider(found and _with(self.best, form, found[0]))
 
     def _solve_jointly(self, nodes: int, among: Array | None = None) -> None:
         """One program for all forms. Over every item that could improve on the best, its bound holds for all."""
@@ -220,7 +239,7 @@ class Search:
         size = joint_size(self.rows) * usable.mean()
         if self.proven or size > (SOLVER_ITEMS if self.rows.forms == 1 else _PROVABLE_JOINT):
             return
-        if self.objective.kind == "target" and self.bound < 1e-9 * self._scale and size > SMALL_JOINT:
+        if self._reachable and size > SMALL_JOINT:
             return  # the relaxation meets the targets, so branching would prove nothing
         model = Formulation(self.rows, usable)
         model.cap_violation(self.start.violation)
@@ -231,3 +250,7 @@ class Search:
         if forms is not None and among is None:
             reached = self.objective.cost(forms) if answer.status == "optimal" else answer.bound
             self.bound = max(self.bound, min(reached, self.cost))
+
+
+def _with(forms: list[Array], form: int, items: Array) -> list[Array]:
+    return [*forms[:form], items, *forms[form + 1 :]]

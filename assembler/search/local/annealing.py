@@ -101,7 +101,7 @@ def anneal(
         if now["violation_goal"] >= 0 and now["violation_price"] > 0:
             over = now["violation"] > now["violation_goal"]
             now["violation_price"] = min(max(now["violation_price"] * (1.05 if over else 0.98), 1e-9), 1e15)
-        if now["best_cost"] <= floor and now["best_violation"] <= max(now["violation_goal"], 0.0) + 1e-9:
+        if now["best_cost"] <= now["enough"] and now["best_violation"] <= max(now["violation_goal"], 0.0) + 1e-9:
             return
 
 
@@ -115,10 +115,17 @@ class Annealer:
         self.state = forms_state.new_state(landscape.rules, aim, rng)
         self.pull = 0.1 if aim.mode == ENTROPY else 0.6
         """How far towards the floor the goal lies from the best cost."""
+        self.state.now["enough"] = floor
         soft = landscape.rules.soft_weight * landscape.rules.step_size
         self._soft_unit = float(soft[soft > 0].min()) if soft.any() else math.inf
         self.state.now["violation_goal"] = violation + 1e-9 * (1 + violation)
         self.state.now["violation_price"] = 3 / self._soft_unit
+
+    @classmethod
+    def for_any_valid(cls, landscape: Landscape, rng: np.random.Generator, violation: float = 0.0) -> "Annealer":
+        annealer = cls(landscape, landscape.any_valid(), rng, 0.0, violation)
+        annealer.pull, annealer.state.now["enough"] = 1.0, np.finfo(float).max
+        return annealer
 
     @property
     def cost(self) -> float:
@@ -130,7 +137,10 @@ class Annealer:
 
     @property
     def finished(self) -> bool:
-        return self.cost <= self.floor and self.violation <= max(self.state.now["violation_goal"][0], 0) + 1e-9
+        return (
+            self.cost <= self.state.now["enough"][0]
+            and self.violation <= max(self.state.now["violation_goal"][0], 0) + 1e-9
+        )
 
     def place(self, forms: Forms) -> None:
         for form, items in enumerate(forms):

@@ -1,5 +1,6 @@
 """Rules and objective as flat arrays for the kernels. What moves is a unit: an item, or an all-or-none set."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,10 @@ from assembler.objectives.additive import Additive
 from assembler.objectives.surrogate import Surrogate
 
 SUM, MAXIMIN, TARGET, ENTROPY = range(4)
+
+_NARROW = 12
+"""A band's width in items' worth."""
+_MOST_BANDS = 30
 
 
 class Lists(NamedTuple):
@@ -51,7 +56,8 @@ class Rules(NamedTuple):
     units_of_passage: Lists
     kind_of: Array
     units_of_kind: Lists
-    """Units of one kind count alike under the tightest rules, so swapping them is usually harmless."""
+    """Level x unit. Level 0 is one kind; units of a kind count alike under equalities at 1, and all counts at 2."""
+
     resizing: float
     """The share of moves that add or drop a unit."""
 
@@ -93,8 +99,13 @@ class Landscape:
         shared = [limit for limit in rows.reuse if limit.kind == "shared"]
         inside = items[rows.passage_of[items] >= 0] if rows.uses_passages else items[:0]
         counts = np.array([measure.is_count for measure in rows.measures], bool) & ~rows.spread & (rows.gate < 0)
-        codes = np.random.default_rng(0).integers(2**40, size=len(counts)) * (counts & (rows.upper <= rows.lower))
-        kind_of = np.unique(numerators[: self.count].astype(np.int64) @ codes, return_inverse=True)[1]
+        quiet = np.array([measure.quiet for measure in rows.measures], bool)
+        levels = np.array([counts & False, counts & (rows.upper <= rows.lower), counts & ~quiet])
+        codes = (
+            numerators[: self.count].astype(np.int64)
+            @ (levels * np.random.default_rng(0).integers(2**40, size=len(counts))).T
+        ).T
+        kind_of = np.unique(3 * codes + np.arange(3)[:, None], return_inverse=True)[1].reshape(3, self.count)
         lengths = [each for each in rows.measures if each.is_count and len(each.terms.columns) == rows.items]
         fixed = any(each.lower == each.upper and not each.weight and each.forms is None for each in lengths)
         allowed = [self.membership @ ~rows.allowed(form) == 0 for form in range(1 if rows.alike else rows.forms)]
@@ -122,7 +133,7 @@ class Landscape:
             passages_of=Lists.of(self.unit_of[inside], rows.passage_of[inside], self.count),
             units_of_passage=Lists.of(rows.passage_of[inside], self.unit_of[inside], rows.passages),
             kind_of=kind_of,
-            units_of_kind=Lists.of(kind_of, np.arange(self.count), int(kind_of.max()) + 1),
+            units_of_kind=Lists.of(kind_of.ravel(), np.tile(np.arange(self.count), 3), int(kind_of.max()) + 1),
             resizing=0.02 if fixed and (self.sizes == 1).mean() > 0.9 else 0.2,
         )
 
@@ -133,6 +144,20 @@ class Landscape:
         adding = np.ascontiguousarray(self.membership @ objective.features)[None]
         mode = {"maximin": MAXIMIN, "target": TARGET}.get(objective.kind, SUM)
         return Aim(mode, adding, -adding, -np.nan_to_num(objective.targets), ~np.isnan(objective.targets))
+
+    def any_valid(self) -> Aim:
+        """With no objective, narrow bands on sums are best met by aiming at their middles."""
+        rows = self.rows
+        plain = ~(rows.divided | rows.spread) & (rows.gate < 0) & (rows.weight == 0) & rows.applies.all(0)
+        steps = np.array([math.nan if each.is_count else _step_size(each.terms.weight) for each in rows.measures])
+        bands = np.flatnonzero(plain & (rows.upper - rows.lower < _NARROW * steps))[:_MOST_BANDS]
+        if len(bands) < 2 or rows.numerators[bands][:, rows.items :].nnz:
+            return self.additive(Additive.none(rows.items, rows.forms))
+        widths = (rows.upper - rows.lower)[bands] + 0.1 * steps[bands]
+        middles = np.tile((rows.upper[bands] + rows.lower[bands]) / 2 / widths, (rows.forms, 1))
+        return self.additive(
+            Additive("target", rows.numerators[bands][:, : rows.items].toarray().T / widths, middles).balanced()
+        )
 
     def entropy(self, surrogates: list[Surrogate]) -> Aim:
         shape = (len(surrogates), max(len(each.weights) for each in surrogates))

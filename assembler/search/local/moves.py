@@ -19,6 +19,11 @@ def _any_of(lists: Lists, which: int, state: State) -> int:
 
 
 @inlined
+def like(rules: Rules, state: State, unit: int, level: int) -> int:
+    return _any_of(rules.units_of_kind, rules.kind_of[level, unit], state)
+
+
+@inlined
 def passage_of(rules: Rules, unit: int) -> int:
     start = rules.passages_of.start
     return rules.passages_of.values[start[unit]] if start[unit + 1] > start[unit] else -1
@@ -50,14 +55,14 @@ def _substitute(rules: Rules, state: State, form: int, leaving: int) -> int:
         passage = passage_of(rules, leaving if choice < 0.35 else member(state, form))
         return _any_of(rules.units_of_passage, passage, state) if passage >= 0 else leaving
     choice = uniform(state.rng)
-    if choice < 0.35:
-        return _any_of(rules.units_of_kind, rules.kind_of[leaving], state)
-    if choice < 0.6:
+    if choice < 0.5:
+        return like(rules, state, leaving, 1 + (choice < 0.25))
+    if choice < 0.7:
         return state.recent[below(state.rng, len(state.recent))]
     other = below(state.rng, len(state.size))
-    if choice < 0.85 and other != form and state.size[other] > 0:
+    if choice < 0.88 and other != form and state.size[other] > 0:
         return member(state, other)
-    return below(state.rng, len(state.uses))
+    return like(rules, state, leaving, 0)
 
 
 @inlined

@@ -11,7 +11,7 @@ from assembler.search.local.landscape import ENTROPY, MAXIMIN, SUM, Aim, Rules
 _SCALARS = (
     "penalty broken violation owed overlap "
     "owed_price overlap_price violation_price violation_goal "
-    "temperature goal best_cost best_violation"
+    "temperature goal enough best_cost best_violation"
 )
 SCALARS = np.dtype([(name, float) for name in _SCALARS.split()])
 _RECENT = 256
