@@ -9,7 +9,7 @@ which is convex. Each item's distances are then scaled until adding or removing 
 stand-in exactly as it changes the true entropy, which leaves only the overlap between items approximate.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,6 +46,11 @@ class Neighbourhood:
     pair_weights: Array
     affinities: Array
     """Item x confused pair: the Bhattacharyya coefficient, exp(-B)."""
+
+    def belittling(self, rng: np.random.Generator) -> "Neighbourhood":
+        """With some of the form's own items made to look worse, which leads a search away from it."""
+        marked = self.held & (rng.random(len(self.items)) < rng.uniform(0.3, 1))
+        return replace(self, effects=self.effects * np.where(marked, rng.uniform(0.6, 0.9), 1))
 
     def surrogate(self, groups: int, rng: np.random.Generator, kept: Array | None = None) -> Surrogate:
         kept = np.ones(len(self.items), bool) if kept is None else kept | self.held

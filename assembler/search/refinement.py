@@ -33,23 +33,22 @@ class Refinement:
         for objective in objectives:
             objective.sample(self._judges)
 
-    def run(self, steps: Collection[str] = STEPS, patience: int = 10) -> list[Array]:
-        """Rounds go on until several in a row gain nothing; a time limit allows more of them."""
-        rounds, patience = (6 + self.rows.forms.bit_length(), 2) if self.budget.seconds is None else (10**6, patience)
-        centre, idle, slowest = self.best, 0, 0.0
+    def run(self, steps: Collection[str] = STEPS, patience: int = 30) -> list[Array]:
+        """Descends from form to form. At a dead end it goes back to the best, and is pushed off it another way."""
+        rounds, patience = (7 + self.rows.forms.bit_length(), 3) if self.budget.seconds is None else (10**6, patience)
+        centre, idle, slowest, stuck = self.best, 0, 0.0, False
         for number in range(rounds):
             started, before = self.budget.elapsed, self._standing(self.best)[0]
             self.budget.say(f"Refining, round {number + 1}: {before:.4f} nats left")
             if idle >= patience or before <= 1e-12 or self.budget.spent(0.5 * slowest):
                 break
-            proposals = self._proposals(centre, steps) if {"solver", "annealing"} & set(steps) else []
+            proposals = self._proposals(centre, steps, stuck) if {"solver", "annealing"} & set(steps) else []
             judged = [forms for forms in proposals if not self.budget.spent() and self._consider(forms)]
             if "swaps" in steps and (not proposals or idle == 1):
                 self._swap_pass()
             idle = idle + 1 if self._standing(self.best)[0] > before * 0.999 else 0
-            # A near miss is a new place to look from, since the stand-in is most exact around its centre.
-            near = [forms for forms in judged if self._standing(forms)[0] < before * 1.03]
-            centre = min(near, key=self._standing) if near and idle % 2 else self.best
+            onward = [forms for forms in judged if stuck or self._standing(forms) < self._standing(centre)]
+            centre, stuck = min(onward, key=self._standing, default=self.best), not onward
             slowest = self.budget.elapsed - started
         return self.best
 
@@ -102,7 +101,7 @@ class Refinement:
             kept |= np.isin(rows.passage_of, passages[passages >= 0])
         return np.flatnonzero(kept)
 
-    def _proposals(self, forms: list[Array], steps: Collection[str]) -> list[list[Array]]:
+    def _proposals(self, forms: list[Array], steps: Collection[str], push: bool) -> list[list[Array]]:
         items, around = self._shortlist(forms), []
         for form, (objective, held) in enumerate(zip(self.objectives, forms, strict=True)):
             if self.budget.spent():
@@ -110,8 +109,9 @@ class Refinement:
             around.append(neighbourhood(objective, held, items, self._value(form, held), self._examinees, self.rng))
         methods: list[Callable[..., list[Array] | None]] = [self._by_solver] if "solver" in steps else []
         methods += [self._by_annealing] * (2 if "annealing" in steps else 0)
-        jobs = zip(methods, self.rng.spawn(len(methods)), strict=True)
-        return list(filter(None, in_threads(lambda job: job[0](forms, around, job[1]), jobs)))
+        views = [[each.belittling(self.rng) if push else each for each in around] for _ in methods]
+        jobs = zip(methods, views, self.rng.spawn(len(methods)), strict=True)
+        return list(filter(None, in_threads(lambda job: job[0](forms, *job[1:]), jobs)))
 
     def _by_solver(
         self, forms: list[Array], around: list[Neighbourhood], rng: np.random.Generator
@@ -133,7 +133,7 @@ class Refinement:
         aim = landscape.entropy([each.surrogate(96, rng) for each in around])
         annealer = Annealer(landscape, aim, rng, 0.0, self.start.violation)
         annealer.place(forms)
-        annealer.cool(self.budget, int(min(40_000 * sum(map(len, forms)), 100 * landscape.count**2 + 20_000, 4e6)))
+        annealer.cool(self.budget, int(min(20_000 * sum(map(len, forms)), 100 * landscape.count**2 + 20_000, 4e6)))
         return annealer.best()
 
     def _swap_pass(self) -> None:
