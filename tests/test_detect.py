@@ -114,6 +114,7 @@ def test_the_relaxation_proves_110_items_in_three_clusters():
         ((20, 1, 1, 10_000), None),
         ((40, 2, 0.9, 1000), None),
         ((45, 3, 0.8, 2000), None),
+        ((45, 3, 0.9, 1000), None),
         ((40, 2, 0.6, 3000), 4),
         ((40, 1, 1, 3000), 4),
     ],
@@ -178,3 +179,34 @@ def test_real_forms(shared, name, passes):
     found = assembler.check({"pool": str(folder / "pool.csv")}, folder / "items.csv", folder / "responses.csv")
     assert (found.passed, found.simulated, found.exit_status) == (passes, False, int(not passes))
     assert ("negligible" in found.verdict) == passes
+
+
+def planted_pool(misclassified):
+    """Items that claim one domain and measure the other are the sharpest, so that assembly wants them."""
+    pool = pool_of([[1.5, 0], [0, 1.5]] * 20).assign(domain=["x", "y"] * 20)
+    pool.loc[misclassified, ["a1", "a2"]] = pool.loc[misclassified, ["a2", "a1"]].to_numpy() * 1.3
+    return pool
+
+
+@pytest.mark.parametrize("planted", [[], [18, 21]])
+def test_structure_replaces_misclassified_items_and_no_others(planted):
+    blueprint = {
+        "length": 20,
+        "population": {"correlation": 0.5},
+        "objective": {"kind": "information", "theta": [0]},
+        "rule": [{"count": True, "per": "domain", "min": 10}],
+    }
+    names, pool = [f"I{at}" for at in planted], planted_pool(planted)
+    plain = assembler.assemble(blueprint, pool)
+    checked = assembler.assemble(blueprint | {"structure": {"by": "domain"}}, pool)
+    assert sorted(assembler.check(blueprint, plain, by="domain", pool=pool).misplaced) == names
+    assert checked.valid and checked.structure.passed and checked.structure.replaced == names
+    assert sorted(set(plain.forms[0].items) - set(checked.forms[0].items)) == names
+    assert checked.structure.cost == pytest.approx(plain.objective - checked.objective)
+
+
+def test_structure_makes_a_form_one_dimensional():
+    pool = pool_of([[1.4, 0]] * 30 + [[0, 2]] * 6)
+    blueprint = {"length": 20, "objective": {"kind": "information", "theta": [0]}, "structure": {}}
+    result = assembler.assemble(blueprint, pool)
+    assert result.valid and result.structure.replaced == [f"I{at}" for at in range(30, 36)]

@@ -16,7 +16,7 @@ LEVEL = 0.025
 REPLICATES = 99
 
 _TESTED_CLUSTERS = (2, 3, 4, 5)
-_NOISE_SDS = 3.0
+_NOISE_SDS, _NOISE_REPLICATES = 3.0, 25
 _LEAST_GAIN = 0.01
 
 
@@ -105,9 +105,9 @@ def calibrated(matrix: Array, simulated: Array, rng: np.random.Generator) -> Cal
     p_value = float((statistics >= statistics[0]).mean())
     excess, labels = _square(everything[0] - bias, items), np.zeros(items, int)
     if p_value <= LEVEL:
-        gains = np.diff(values[1:], axis=1)
-        noise = gains.mean(0) + _NOISE_SDS * gains.std(0)
-        labels = _clusters(_weights(everything[0] - bias, simulated.std(0), items), noise, random_state(rng))
+        scale = simulated.std(0)
+        real, *noise = (_weights(row - bias, scale, items) for row in everything[: 1 + _NOISE_REPLICATES])
+        labels = _clusters(real, noise, random_state(rng))
     effect = max(0.0, max(detects[0], indices(excess, labels).detect * labels.any()) - detects[1:].mean())
     chance = values[1:]
     scores = ((values - chance.mean(0)) / (chance.std(0) + 1e-12)).max(1)
@@ -116,12 +116,24 @@ def calibrated(matrix: Array, simulated: Array, rng: np.random.Generator) -> Cal
     )
 
 
-def _clusters(weights: Array, noise: Array, rng: Array) -> Array:
-    """Two clusters, and one more for as long as it gains more than it does in noise."""
+def _clusters(weights: Array, noise: list[Array], rng: Array) -> Array:
+    """Two clusters, and one more for as long as it gains more than it would if the present ones were the truth."""
     labels, value = by_restarts(weights, 2, 20, rng)
     for most in range(3, len(weights) // 2 + 1):
         finer, reached = by_restarts(weights, most, 20, rng)
-        if reached - value <= max(noise[min(most - 3, len(noise) - 1)], _LEAST_GAIN * value):
+        if reached - value <= _LEAST_GAIN * value:
+            break
+        truth = _block_means(weights, labels)
+        values = np.array([[by_restarts(truth + each, size, 3, rng)[1] for size in (most - 1, most)] for each in noise])
+        gains = np.maximum(np.diff(values), 0)
+        if reached - value <= gains.mean() + _NOISE_SDS * gains.std():
             break
         labels, value = finer, reached
     return by_size(labels)
+
+
+def _block_means(weights: Array, labels: Array) -> Array:
+    """Each observed pair's weight replaced by the mean for its two clusters."""
+    members, met = np.eye(labels.max() + 1)[labels], (weights != 0).astype(float)
+    means = members.T @ weights @ members / np.maximum(members.T @ met @ members, 1)
+    return means[np.ix_(labels, labels)] * met

@@ -70,11 +70,7 @@ def in_words(rows: Rows, conflict: Conflict, budget: Budget, seed: int) -> str:
             else (f"allows at most {shown(subject.upper)}", f"no less than {shown(upper)}")
         )
         because = f"with {listing(map(_asked, others))} " if others else ""
-        size = len(subject.terms.columns)
-        supply = (
-            f" The pool has {size} such item(s)." if others and unit and subject.is_count and size < rows.items else ""
-        )
-        return f"{scope}'{subject.label}' {asks}{unit}, but {because}the pool can give {reach}.{supply}"
+        return f"{scope}'{subject.label}' {asks}{unit}, but {because}the pool can give {reach}."
     return f"{scope}{'these' if scope else 'These'} cannot hold together: {listing(map(_asked, members), 12)}."
 
 

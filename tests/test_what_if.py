@@ -1,0 +1,155 @@
+import copy
+import itertools
+
+import irt_problems
+import pandas as pd
+import pytest
+from conftest import SCHOOL
+from oracle import CONDITIONS, MODEL, Problem
+
+import assembler
+
+SCIENCE = irt_problems.SINGLE["science_maxinfo"]
+
+
+def feasible(problem):
+    return next(problem.valid_sets(), None) is not None
+
+
+def keeping(problem, names):
+    """The problem with these rules alone, in the oracle's terms."""
+    kept = copy.deepcopy(problem)
+    blueprint = kept.blueprint
+    blueprint["rule"] = [rule for rule in blueprint["rule"] if rule["name"] in names]
+    if "length" not in names:
+        blueprint.pop("length"), blueprint.pop("form", None)
+    for item in kept.items if "enemies" not in names else ():
+        item["enemies"] = ""
+    anchors = "anchors" in names and "anchors" in blueprint.get("reuse", {})
+    if "reuse" not in names:
+        kept.reuse_holds = lambda forms: not anchors or all(3 in form for form in forms)
+    elif "anchors" in blueprint.get("reuse", {}) and not anchors:
+        whole = kept.reuse_holds
+        kept.reuse_holds = lambda forms: whole([(*form, 3) for form in forms])
+    return kept
+
+
+def infeasible_problems(count, **shape):
+    problems = (Problem(seed, kinds=["none"], soft=False, **shape) for seed in itertools.count(5000))
+    return itertools.islice((problem for problem in problems if not feasible(problem)), count)
+
+
+def test_conflicts_are_minimal_and_relaxations_cure_them():
+    for problem in infeasible_problems(60, forms=[1, 1, 2]):
+        result = assembler.assemble(problem.blueprint, problem.pool, MODEL)
+        assert result.status == "infeasible" and result.explanation and not feasible(keeping(problem, result.conflict))
+        for name in result.conflict:
+            assert feasible(keeping(problem, set(result.conflict) - {name}))
+        settings = {key: value for change in result.relaxation for key, value in change.settings.items()}
+        assert assembler.assemble(problem.blueprint, problem.pool, MODEL, settings=settings).valid
+
+
+def test_the_relaxation_of_counts_is_the_least():
+    for seed in range(40):
+        problem = Problem(seed, kinds=["none"], forms=[1])
+        rules = problem.blueprint["rule"] = [
+            {"name": f"r{at}", "allow_empty": True, "count": condition, "min": bound, "max": bound}
+            for at, condition in enumerate(problem.rng.sample(list(CONDITIONS), 4))
+            for bound in [problem.rng.randint(0, 3)]
+        ]
+        for item in problem.items:
+            item["enemies"] = ""
+        length = problem.blueprint["length"]
+        low, high = length if isinstance(length, list) else (length, length)
+        least = min(
+            max(low - size, size - high, 0)
+            + sum(gap for rule in rules for _, gap in problem.measured(rule, form).values())
+            for size in range(1, 10)
+            for form in itertools.combinations(range(9), size)
+        )
+        asked = {rule["name"]: rule for rule in rules} | {"length": {"min": low, "max": high}}
+        moved = sum(
+            abs((getattr(change, end) or 0) - asked[change.name].get(end, 0))
+            for change in assembler.assemble(problem.blueprint, problem.pool, MODEL).relaxation
+            for end in ("min", "max")
+        )
+        assert moved == least
+
+
+@pytest.mark.parametrize("seed", range(7000, 7060))
+def test_swap_equals_brute_force(seed):
+    problem = Problem(seed, forms=[1, 2], soft=False)
+    if not feasible(problem):
+        assert assembler.assemble(problem.blueprint, problem.pool, MODEL).status == "infeasible"
+        return
+    sets = [forms for forms, _ in problem.valid_sets()]
+    forms = problem.rng.choice(sets)
+    *siblings, (leaving, *rest) = forms
+    trials = {item: [*siblings, (*rest, item)] for item in range(len(problem.items)) if item not in forms[-1]}
+    sign = -1 if problem.kind in ("information", "maximin") else 1
+    expected = {f"I{item}": problem.cost(each) for item, each in trials.items() if problem.judge(each) is not None}
+    table = pd.DataFrame([{"form": at, "id": f"I{item}"} for at, form in enumerate(forms, 1) for item in form])
+    found = assembler.swap(problem.blueprint, None, f"{len(forms)}:I{leaving}", table, pool=problem.pool, model=MODEL)
+    costs = {each.item: sign * (each.objective or 0) for each in found.candidates}
+    assert costs == pytest.approx(expected) and list(costs.values()) == pytest.approx(sorted(costs.values()))
+    if not expected:
+        others = [each for each in sets if leaving not in each[-1]]
+        assert bool(found.exchange) == bool(others)
+        if others and len(forms) == 1:
+            sizes = [(len({*forms[0]} - {*each[0]}), len({*each[0]} - {*forms[0]})) for each in others]
+            assert max(len(found.exchange[0].removed), len(found.exchange[0].added)) == min(map(max, sizes))
+
+
+def test_bank_finds_the_forced_science_item_and_why(shared):
+    found = assembler.bank(SCIENCE, without="C34")
+    assert (found.capacity, found.forced_items) == (1, ["SC00421"])
+    assert sorted(found.forced_by["SC00421"]) == sorted(found.limited_by) == ["C18", "C19", "C7"]
+    assert found.write_next[0].count >= 1
+
+
+def test_a_banned_forced_item_is_a_conflict(shared):
+    result = assembler.assemble(SCIENCE, ban="SC00421")
+    assert sorted(result.conflict) == ["C18", "C19", "C7", "ban SC00421"] and len(result.relaxation) == 1
+
+
+def test_repair_changes_one_form_little_and_leaves_its_sibling(shared):
+    blueprint = irt_problems.science_loosened({"kind": "information", "theta": [0]}, 2)
+    before = assembler.assemble(blueprint)
+    struck = before.forms[1].items[4]
+    after = assembler.assemble(blueprint, start_from=before, ban=struck, max_changes=3)
+    changes = assembler.compare(before, after).forms
+    assert after.valid and [each.form for each in changes] == [2]
+    assert struck in changes[0].removed and len(changes[0].removed) <= 3
+
+
+def test_a_sweep_equals_separate_runs(small):
+    found = assembler.sweep(small(), "length=1..3")
+    separate = [assembler.assemble(small(), settings={"length": length}).objective for length in (1, 2, 3)]
+    assert [run.objective for run in found.runs] == separate
+    assert assembler.sweep(small(), shortest={"entropy": separate[2] + 1e-9}).shortest == 3
+    assert assembler.sweep(small(), shortest={"entropy": 0.01}).shortest is None
+
+
+def test_why_gives_the_cost_of_an_item(small):
+    best = assembler.assemble(small())
+    held = best.forms[0].items[0]
+    for item, change in ((held, {"ban": held}), ("I5", {"lock": "I5"})):
+        expected = assembler.assemble(small(), **change).objective - best.objective
+        assert assembler.why(small(), item).cost == pytest.approx(expected) and expected > 0
+
+
+def test_sequence_limits_runs_spreads_and_keeps_places():
+    pool = pd.DataFrame({"id": [f"I{at}" for at in range(24)], "key": list("AAAAAAAAAAAABBBBBBCCCCCC")})
+    pool["pretest"], pool["was"] = [1] * 4 + [0] * 20, [None] * 20 + [1, 5, 9, 24]
+    sequence = {"max_run": {"key": 1}, "spread": "pretest == 1", "near": {"column": "was", "within": 1}}
+    result = assembler.assemble({"length": 24, "objective": {"kind": "none"}, "sequence": sequence}, pool)
+    form = pool.set_index("id").loc[result.forms[0].items].assign(place=range(1, 25))
+    assert result.valid and (form["key"] != form["key"].shift()).all()
+    assert form["place"][form["pretest"] == 1].diff().min() >= 4 and (form["place"] - form["was"]).abs().max() <= 1
+
+
+def test_passages_stay_whole_in_a_sequence():
+    result = assembler.assemble(SCHOOL, method="greedy", settings={"sequence.max_run.key": 2})
+    passages = [result.attributes[item][result.attribute_names.index("stimulus")] for item in result.forms[0].items]
+    runs = [name for name, _ in itertools.groupby(passages) if name]
+    assert result.valid and len(runs) == len(set(runs)) == 2
