@@ -13,8 +13,11 @@ class Record(Struct, kw_only=True):
     def to_dict(self) -> dict[str, Any]:
         return msgspec.to_builtins(self)
 
+    def to_bytes(self) -> bytes:
+        return msgspec.json.encode(self)
+
     def to_json(self) -> str:
-        return msgspec.json.encode(self).decode()
+        return self.to_bytes().decode()
 
 
 class RuleResult(Struct, gc=False, omit_defaults=True):

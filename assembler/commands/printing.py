@@ -57,7 +57,7 @@ def perform(work: Callable[[Progress | None], Any], as_json: bool) -> NoReturn:
     except KeyboardInterrupt:
         fail(InputError("interrupted before there was an answer"), as_json, 130)
     if as_json:
-        sys.stdout.buffer.write(answer.to_json().encode() + b"\n")
+        sys.stdout.buffer.writelines([answer.to_bytes(), b"\n"])
     else:
         from assembler.report.terminal import show
 

@@ -14,6 +14,7 @@ from assembler.program import Block
 from assembler.search.formulation import Formulation
 
 _MOST_TANGENT_ROWS = 60_000
+_DEGENERATE = 2000
 
 
 class Averaged:
@@ -41,11 +42,20 @@ class Averaged:
         if len(self.examples) == 1:
             chosen, program = self.model.chosen[0], self.model.program
             program.lower[chosen], program.upper[chosen] = (uses / rows.forms for uses in rows.uses)
+            self._limit_passages(rows)
         else:
             self.model.program.rows(self._uses, *rows.uses)
         for limit in rows.reuse:
             if limit.kind == "shared":
                 self._limit_pairs(limit, rows.forms, int(rows.uses[1].max()))
+
+    def _limit_passages(self, rows: Rows) -> None:
+        """A passage of five items serves one form that needs three of them, not one and two thirds."""
+        upper, passages = self.model.program.upper, self.model.indicators[0]
+        for index in np.flatnonzero(rows.applies[0] & (rows.gate >= 0) & ~rows.all_or_none & (rows.lower >= 1)):
+            if (each := rows.measures[index]).is_count and (each.terms.columns < rows.items).all():
+                served = rows.uses[1][each.terms.columns].sum() // math.ceil(each.lower - each.slack)
+                upper[passages[each.gate]] = min(upper[passages[each.gate]], served / rows.forms)
 
     def _let_uses_give(self, rows: Rows) -> None:
         program = self.model.program
@@ -76,6 +86,8 @@ class Averaged:
 
     def impossible(self, budget: Budget) -> bool:
         program = self.model.program
+        if len(program.costs) > _DEGENERATE:  # with no costs to tell so many columns apart, the simplex method stalls
+            program.costs[self.model.chosen] = np.random.default_rng(0).random(self.model.chosen.shape)
         return bool((program.lower > program.upper).any()) or program.relaxation(budget, 0.3).status == "infeasible"
 
     def bound(self, budget: Budget) -> tuple[float, Array | None]:

@@ -2,6 +2,9 @@
 
 import math
 import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import tomlkit
@@ -50,6 +53,13 @@ def _asked(constraint: Constraint) -> str:
     return f"'{constraint.label}' ({text})"
 
 
+def _by_rule(constraints: list[Constraint]) -> Iterator[str]:
+    """Many groups of one rule are named once."""
+    for _, run in groupby(constraints, lambda each: (each.name, each.lower, each.upper)):
+        groups = list(run)
+        yield from map(_asked, groups if len(groups) < 3 else [replace(groups[0], group=f"{len(groups)} groups")])
+
+
 def in_words(rows: Rows, conflict: Conflict, budget: Budget, seed: int) -> str:
     """Says how near one of the rules can come while the others hold."""
     members = conflict.constraints
@@ -69,9 +79,9 @@ def in_words(rows: Rows, conflict: Conflict, budget: Budget, seed: int) -> str:
             if lower < subject.lower
             else (f"allows at most {shown(subject.upper)}", f"no less than {shown(upper)}")
         )
-        because = f"with {listing(map(_asked, others))} " if others else ""
+        because = f"with {listing(_by_rule(others))} " if others else ""
         return f"{scope}'{subject.label}' {asks}{unit}, but {because}the pool can give {reach}."
-    return f"{scope}{'these' if scope else 'These'} cannot hold together: {listing(map(_asked, members), 12)}."
+    return f"{scope}{'these' if scope else 'These'} cannot hold together: {listing(_by_rule(members), 12)}."
 
 
 def _relaxation(case: Case, constraint: Constraint, lower: float, upper: float, earlier: int) -> Relaxation:

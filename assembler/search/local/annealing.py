@@ -40,9 +40,13 @@ def _reprice(rules: Rules, state: State, was_valid: bool) -> None:
     fall = 0.97 if was_valid else 0.999
     now["penalty"] = 0.0
     for form in range(state.price.shape[0]):
+        highest = 0.0
+        for row in range(state.price.shape[1]):
+            highest = max(highest, state.price[form, row])
+        shrink = min(1.0, 1e6 / max(highest, 1.0))  # all alike, since prices that met at a cap would guide nothing
         for row in range(state.price.shape[1]):
             distance = state.distance[form, row] if rules.soft_weight[row] == 0 else 0.0
-            state.price[form, row] = min(max(state.price[form, row] * (1.15 if distance > 0 else fall), 2.0), 1e6)
+            state.price[form, row] = max(state.price[form, row] * shrink * (1.15 if distance > 0 else fall), 2.0)
             now["penalty"] += state.price[form, row] * distance
     now["owed_price"] = min(max(now["owed_price"] * (1.15 if now["owed"] > 0.5 else fall), 2.0), 1e6)
     now["overlap_price"] = min(max(now["overlap_price"] * (1.15 if now["overlap"] > 0.5 else fall), 2.0), 1e6)
@@ -54,7 +58,11 @@ def walk(rules: Rules, aim: Aim, state: State, moves: int) -> tuple[int, int, fl
     now = state.now[0]
     uphill, passed, risen, was_valid = 0, 0, 0.0, is_valid(state)
     for _ in range(moves):
-        steps = propose(rules, state, below(state.rng, len(state.size)))
+        form = below(state.rng, len(state.size))
+        # Where valid forms are this hard to find, those in hand are left alone until the others are mended.
+        for _ in range(8 * len(state.size) if rules.scanning and now["broken"] > state.broken_in[-1] else 0):
+            form = form if state.broken_in[form] else below(state.rng, len(state.size))
+        steps = propose(rules, state, form)
         if steps == 0:
             continue
         rise, touched = try_totals(aim, state, steps)
@@ -165,7 +173,9 @@ class Annealer:
     ) -> None:
         """Cool over so many moves or, given `seconds`, by the clock."""
         started, done, pace = budget.elapsed, 0.0, 0.02
-        epoch = min(_EPOCH, moves)
+        slowness = 5 if self.landscape.rules.scanning else 1
+        moves = max(moves // slowness, _CHUNK)
+        epoch = min(_EPOCH // slowness, moves)
         while done < 1 and not self.finished and not budget.spent():
             if seconds is None:
                 pace = epoch / moves

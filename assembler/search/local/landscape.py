@@ -60,6 +60,8 @@ class Rules(NamedTuple):
 
     resizing: float
     """The share of moves that add or drop a unit."""
+    scanning: float
+    """The share of swaps that look for a fit, because under many rules hardly any two units count alike."""
 
 
 class Aim(NamedTuple):
@@ -135,6 +137,7 @@ class Landscape:
             kind_of=kind_of,
             units_of_kind=Lists.of(kind_of.ravel(), np.tile(np.arange(self.count), 3), int(kind_of.max()) + 1),
             resizing=0.02 if fixed and (self.sizes == 1).mean() > 0.9 else 0.2,
+            scanning=0.4 * (len(np.unique(kind_of[2])) > max(0.5 * self.count, 800)),
         )
 
     def items_of(self, units: Array) -> Array:

@@ -1,10 +1,13 @@
 """Random changes to the forms. Each function writes to `state.move` and returns the number of steps, or 0."""
 
+import numpy as np
+
 from assembler.compiled import below, inlined, inner, uniform
 from assembler.search.local.landscape import Lists, Rules
-from assembler.search.local.state import State
+from assembler.search.local.state import State, outside
 
 _ROOM = 8
+_SCANNED = 400
 
 
 @inlined
@@ -48,8 +51,39 @@ def _holder(state: State, unit: int) -> int:
 
 
 @inlined
+def _cost_of_adding(rules: Rules, state: State, form: int, row: int, amount: float) -> float:
+    if rules.divided[row] or rules.spread[row] or rules.gate[row] >= 0 or not rules.applies[form, row]:
+        return 0.0
+    lower, upper = rules.lower[row] - state.without[row], rules.upper[row] - state.without[row]
+    return state.price[form, row] * (outside(amount, lower, upper) - outside(0.0, lower, upper)) / rules.step_size[row]
+
+
+@inner
+def _best_fit(rules: Rules, state: State, form: int, leaving: int) -> int:
+    """Of a stretch of units, the one that would break the plain rules least in the place of `leaving`."""
+    start, rows, wanted = rules.rows_of.start, rules.rows_of.values, state.without
+    for row in range(len(wanted)):
+        wanted[row] = state.numerator[form, row]
+    for entry in range(start[leaving], start[leaving + 1]):
+        wanted[rows[entry]] -= rules.numerator[entry]
+    for row in range(len(wanted)):
+        state.cost_of_one[row] = _cost_of_adding(rules, state, form, row, 1.0)
+    best, least, first = leaving, np.inf, below(state.rng, max(1, len(state.uses) - _SCANNED + 1))
+    for unit in range(first, min(first + _SCANNED, len(state.uses))):
+        cost = 0.0
+        for entry in range(start[unit], start[unit + 1]):
+            row, amount = np.uint32(rows[np.uint64(entry)]), rules.numerator[np.uint64(entry)]
+            cost += state.cost_of_one[row] if amount == 1 else _cost_of_adding(rules, state, form, row, amount)
+        if cost < least and state.uses[unit] < rules.most_uses[unit] and fits(rules, state, form, unit):
+            best, least = unit, cost
+    return best
+
+
+@inlined
 def _substitute(rules: Rules, state: State, form: int, leaving: int) -> int:
     """A unit that might take the place of `leaving`."""
+    if rules.scanning and uniform(state.rng) < rules.scanning:
+        return _best_fit(rules, state, form, leaving)
     choice = uniform(state.rng)
     if choice < 0.6 and passage_of(rules, leaving) >= 0:
         passage = passage_of(rules, leaving if choice < 0.35 else member(state, form))

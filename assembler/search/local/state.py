@@ -42,6 +42,10 @@ class State(NamedTuple):
     """Rows of form, unit and +1 or -1."""
     recent: Array
     """Units that were dropped lately. They were good enough to be held, so they are tried more often."""
+    broken_in: Array
+    without: Array
+    cost_of_one: Array
+    """Room for a scan: each measure without the leaving unit, and what adding 1 to that would cost."""
     best_members: Array
     best_size: Array
 
@@ -72,13 +76,16 @@ def new_state(rules: Rules, aim: Aim, rng: np.random.Generator) -> State:
         touched=np.zeros(forms, np.int32),
         move=np.zeros((4 * forms + 400, 3), np.int32),
         recent=rng.integers(units, size=_RECENT).astype(np.int32),
+        broken_in=np.zeros(forms + 1, np.int32),
+        without=np.zeros(measures),
+        cost_of_one=np.zeros(measures),
         best_members=np.zeros((forms, units), np.int32),
         best_size=np.zeros(forms, np.int32),
     )
 
 
 @inlined
-def _outside(value: float, lower: float, upper: float) -> float:
+def outside(value: float, lower: float, upper: float) -> float:
     return max(lower - value, value - upper, 0.0)
 
 
@@ -104,7 +111,7 @@ def _remeasure(rules: Rules, state: State, form: int, row: int) -> None:
         items = 10.0 if rules.divided[row] else 1.0
     else:
         value = _value(rules, state, form, row)
-        distance = 0.0 if np.isnan(value) else _outside(value, rules.lower[row], rules.upper[row])
+        distance = 0.0 if np.isnan(value) else outside(value, rules.lower[row], rules.upper[row])
         if rules.all_or_none[row] and distance > 0:
             distance = min(distance, value)
     before = state.distance[form, row]
@@ -117,6 +124,7 @@ def _remeasure(rules: Rules, state: State, form: int, row: int) -> None:
             distance = distance * items / rules.step_size[row] + 0.1 if distance > 0 else 0.0
             now["penalty"] += state.price[form, row] * (distance - before)
             now["broken"] += (distance > 0) - (before > 0)
+            state.broken_in[form] += (distance > 0) - (before > 0)
         state.distance[form, row] = distance
 
 
@@ -156,9 +164,9 @@ def change(rules: Rules, state: State, form: int, unit: int, sign: int) -> None:
         for other in range(len(state.size)):
             if other != form and state.slot[other, unit] >= 0:
                 pair = (limit, min(form, other), max(form, other))
-                now["overlap"] -= _outside(state.shared[pair], lower, upper)
+                now["overlap"] -= outside(state.shared[pair], lower, upper)
                 state.shared[pair] += sign * rules.shared_items[limit, unit]
-                now["overlap"] += _outside(state.shared[pair], lower, upper)
+                now["overlap"] += outside(state.shared[pair], lower, upper)
 
 
 @inlined
@@ -286,6 +294,7 @@ def refresh(rules: Rules, aim: Aim, state: State) -> None:
         table.fill(0.0)
     state.shared.fill(0.0)
     state.in_passage.fill(0)
+    state.broken_in.fill(0)
     state.slot.fill(-1)
     for form in range(forms):
         for row in range(len(rules.lower)):
