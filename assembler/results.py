@@ -306,3 +306,85 @@ class Bank(Record, kw_only=True):
     @property
     def exit_status(self) -> int:
         return 0 if self.capacity else 4 if self.capacity_bound else 3
+
+
+class ItemEstimate(Struct, kw_only=True):
+    """`probs` and `standard_errors` are pattern x score, with the last ability fastest."""
+
+    id: str
+    kind: str
+    abilities: list[str]
+    responses: int
+    probs: list[list[float]]
+    standard_errors: list[list[float]] | None
+    guess: float | None
+    slip: float | None
+    rmsd: float
+    residual: float | None
+    """The largest residual correlation, which it has with the item `residual_with`."""
+    residual_with: str | None
+
+
+class AbilityEstimate(Struct):
+    name: str
+    items: int
+    mastery: float
+    undetermined: float
+
+
+class Calibration(Record, kw_only=True):
+    kind: str
+    priors: bool
+    log_likelihood: float
+    converged: bool
+    steps: int
+    starts: list[float]
+    """The value that each start reached, with the priors' part."""
+    examinees: int
+    parameters: int
+    aic: float
+    bic: float
+    srmsr: float | None
+    profiles: int
+    classes: int
+    indistinguishable: list[list[str]]
+    abilities: list[AbilityEstimate]
+    items: list[ItemEstimate]
+    files: list[str] = []
+    notes: list[str] = []
+    seed: int = 0
+
+
+class Examinee(Struct, gc=False, omit_defaults=True):
+    id: str
+    answered: int
+    entropy: float | None = None
+    mastery: dict[str, float] | None = None
+    profile: dict[str, int] | None = None
+    profile_probability: float | None = None
+    theta: float | list[float] | None = None
+    standard_error: float | list[float] | None = None
+
+    def cells(self) -> dict[str, Any]:
+        """As a row of a table."""
+        cells: dict[str, Any] = {"id": self.id, "answered": self.answered}
+        cells |= {f"p_{name}": value for name, value in (self.mastery or {}).items()}
+        cells |= {f"level_{name}": value for name, value in (self.profile or {}).items()}
+        for name in ("profile_probability", "entropy", "theta", "standard_error"):
+            if isinstance(value := getattr(self, name), list):
+                cells |= {f"{name}{axis}": each for axis, each in enumerate(value, 1)}
+            elif value is not None:
+                cells[name] = value
+        return cells
+
+
+class Scores(Record, kw_only=True):
+    examinees: list[Examinee]
+    scaling: float | None = None
+    files: list[str] = []
+    notes: list[str] = []
+
+    def to_frame(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame([each.cells() for each in self.examinees]).set_index("id")

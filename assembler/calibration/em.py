@@ -126,8 +126,19 @@ class Fit:
     converged: bool
 
 
-def fit(model: LatentModel, data: Data, start: Array, budget: Budget, tolerance: float, most_steps: int) -> Fit:
-    """SQUAREM (Varadhan and Roland, 2008): extrapolate two EM steps, and fall back on them if that does worse."""
+def fit(
+    model: LatentModel,
+    data: Data,
+    start: Array,
+    budget: Budget,
+    tolerance: float,
+    most_steps: int,
+    rival: float = -np.inf,
+) -> Fit:
+    """SQUAREM (Varadhan and Roland, 2008): extrapolate two EM steps, and fall back on them if that does worse.
+
+    A fit that at its present pace would not catch up with `rival` is given up.
+    """
     steps = 0
 
     def step(parameters: Array) -> tuple[Array, float, float]:
@@ -141,7 +152,8 @@ def fit(model: LatentModel, data: Data, start: Array, budget: Budget, tolerance:
         first, likelihood, value = step(current)
         history.append(value)
         converged = len(history) > 4 and value - history[-4] < tolerance
-        if converged or steps >= most_steps or budget.spent():
+        hopeless = len(history) > 4 and value + 10 * (value - history[-4]) < rival - 0.1
+        if converged or hopeless or steps >= most_steps or budget.spent():
             return Fit(current, likelihood, value, steps, converged)
         second, _, middle = step(first)
         change, bend = first - current, second - 2 * first + current

@@ -12,6 +12,7 @@ from assembler.commands.printing import call, perform
 app = typer.Typer()
 
 Bank = Annotated[str, Argument(metavar="POOL|BLUEPRINT", help="A pool, or a blueprint that names one.")]
+QMatrix = Annotated[str, Option(metavar="FILE", help="The items, with the abilities that each taps.")]
 Tolerance = Annotated[float | None, Option(help="The largest effect that is negligible; 0.2 unless given.")]
 
 
@@ -57,6 +58,57 @@ def check(
 ) -> None:
     """Check a form's dimensional structure, and name its misplaced items."""
     call("check", **locals())
+
+
+@app.command()
+def calibrate(
+    responses: o.ResponsesFile,
+    items: QMatrix,
+    out: o.Out = None,
+    kind: Annotated[str, Option(metavar="dina|dino|acdm|gdina", help="The items' response model.")] = "dina",
+    model: Annotated[str | None, Option(metavar="FILE", help="A graph of the abilities; free if none.")] = None,
+    priors: Annotated[bool, Option(help="Weak priors and monotone items, or plain maximum likelihood.")] = True,
+    abilities: o.Abilities = None,
+    weights: Annotated[str | None, Option(metavar="COLUMN", help="The sampling weights in the responses.")] = None,
+    missing: o.Missing = "",
+    starts: Annotated[int | None, Option(metavar="N", help="Fit from so many starting points.")] = None,
+    max_steps: Annotated[int, Option(metavar="N", help="The most EM steps from each start.")] = 5000,
+    time_limit: o.TimeLimit = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Fit a diagnostic pool and its ability model to responses."""
+    call("calibrate", **locals())
+
+
+@app.command()
+def convert(
+    estimates: Annotated[str, Argument(metavar="ESTIMATES", help="The item table that was written from R.")],
+    items: QMatrix,
+    out: Annotated[str, Option(metavar="DIR", help="The folder for the pool, the model and a blueprint.")],
+    profiles: Annotated[str | None, Option(metavar="FILE", help="The fit's profile probabilities.")] = None,
+    abilities: o.Abilities = None,
+    kind: Annotated[str | None, Option(metavar="dina|dino", help="For a table of guess and slip alone.")] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Import a fit from R's CDM or GDINA."""
+    call("convert", **locals())
+
+
+@app.command()
+def score(
+    source: Bank,
+    responses: o.ResponsesFile,
+    out: Annotated[str | None, Option(metavar="FILE", help="Write every examinee's scores here, as CSV.")] = None,
+    model: o.Model = None,
+    abilities: o.Abilities = None,
+    form: o.Form = None,
+    missing: o.Missing = "",
+    settings: o.Settings = None,
+    as_json: o.Json = False,
+) -> None:
+    """Score examinees: mastery and likeliest profile, or theta and its error."""
+    call("score", **locals())
 
 
 @app.command()

@@ -12,7 +12,7 @@ import numpy as np
 from assembler import limits
 from assembler.errors import InputError, suggestion
 from assembler.files.structured import Document
-from assembler.files.tables import read_table, split_sheet
+from assembler.files.tables import read_table, split_sheet, write_table
 from assembler.files.text import decode, read_bytes
 from assembler.items.abilities import AbilityModel, Node, normalised, parents_first
 from assembler.items.table import Table
@@ -38,24 +38,27 @@ class _ModelSpec(msgspec.Struct, forbid_unknown_fields=True):
     abilities: dict[str, Any]
 
 
-def read_model(source: Any, encoding: str | None = None) -> AbilityModel:
-    """An ability model from a file, a table of profiles, a dict laid out as the TOML is, or a pgmpy network."""
+def read_model(source: Any, encoding: str | None = None, outline: bool = False) -> AbilityModel:
+    """An ability model from a file, a table of profiles, a dict laid out as the TOML is, or a pgmpy network.
+
+    An `outline` is about to be fitted, so its abilities may lack `probs`.
+    """
     if isinstance(source, AbilityModel):
         return source
     if isinstance(source, Mapping):
-        return _from_specs(dict(source), Document("the ability model"))
+        return _from_specs(dict(source), Document("the ability model"), outline)
     if hasattr(source, "get_cpds"):
         return _from_pgmpy(source, "the pgmpy network")
     suffix = "" if hasattr(source, "columns") else split_sheet(source)[0].suffix.lower()
     if suffix == ".toml":
         document = Document.read(Path(source))
-        return _from_specs(document.parse(), document)
+        return _from_specs(document.parse(), document, outline)
     if suffix in _READERS:
         return _from_pgmpy(_load_network(Path(source), encoding), str(source))
     return _from_profiles(read_table(source, _PROBABILITY_NAMES, encoding))
 
 
-def ability_specs(data: dict[str, Any], document: Document) -> dict[str, AbilitySpec]:
+def _ability_specs(data: dict[str, Any], document: Document) -> dict[str, AbilitySpec]:
     """The `[abilities.NAME]` tables, checked to form a graph without cycles."""
     tables = document.convert(data, _ModelSpec).abilities
     limits.require(len(tables), limits.ITEMS, "nodes", "Use fewer.", document.source)
@@ -72,23 +75,24 @@ def ability_specs(data: dict[str, Any], document: Document) -> dict[str, Ability
     return specs
 
 
-def _from_specs(data: dict[str, Any], document: Document) -> AbilityModel:
-    specs = ability_specs(data, document)
+def _from_specs(data: dict[str, Any], document: Document, outline: bool) -> AbilityModel:
+    specs = _ability_specs(data, document)
     nodes = []
     for name, spec in specs.items():
         try:
-            nodes.append(_node(name, spec, [len(specs[parent].states) or 2 for parent in spec.parents]))
+            nodes.append(_node(name, spec, [len(specs[parent].states) or 2 for parent in spec.parents], outline))
         except InputError as error:
             raise error.within(f"{document.place(('abilities', name, 'probs'))} (ability '{name}')") from None
     return AbilityModel.from_nodes(nodes, document.source)
 
 
-def _node(name: str, spec: AbilitySpec, parent_levels: list[int]) -> Node:
+def _node(name: str, spec: AbilitySpec, parent_levels: list[int], outline: bool) -> Node:
     patterns, levels = math.prod(parent_levels), len(spec.states) or 2
     limits.require(levels, limits.CATEGORIES, "states", "Merge some of them.")
     if levels < 2:
         raise InputError("the ability has one state", "List at least two, lowest first.")
-    probs: list[Any] = spec.probs or []
+    limits.require(patterns, limits.ITEM_PATTERNS, "parent patterns", "Give the ability fewer parents.")
+    probs: list[Any] = spec.probs or [[1 / levels] * levels] * patterns * outline
     if spec.states and not parent_levels and len(probs) == levels and not isinstance(probs[0], list):
         probs = [probs]
     rows = [row if isinstance(row, list) else [1 - row, row] for row in probs]
@@ -186,3 +190,21 @@ def to_pgmpy(model: AbilityModel) -> Any:
         values = node.table.reshape(-1, levels).T
         network.add_cpds(TabularCPD(node.name, levels, values, list(node.parents), parent_levels, names))
     return network
+
+
+def write_model(model: AbilityModel, folder: Path) -> str:
+    """Write profiles.csv or model.toml, and give its name."""
+    import tomlkit
+
+    if model.profiles is not None:
+        rows = ([*levels, chance] for levels, chance in zip(model.profiles.tolist(), model.probabilities, strict=True))
+        write_table(folder / "profiles.csv", [*model.names, "probability"], rows)
+        return "profiles.csv"
+    tables = {}
+    for node in model.nodes:
+        table = node.table.reshape(-1, node.table.shape[-1])
+        spec = {"parents": list(node.parents), "states": list(node.states)}
+        tables[node.name] = {key: names for key, names in spec.items() if names}
+        tables[node.name]["probs"] = (table if node.states else table[:, 1]).tolist()
+    (folder / "model.toml").write_text(tomlkit.dumps({"abilities": tables}), encoding="utf-8")
+    return "model.toml"

@@ -21,6 +21,16 @@ def gate_open(levels: list[int], gate: str) -> Array:
     return at_top.all(1) if gate == "and" else at_top.any(1)
 
 
+def item_gates(pool: Pool) -> list[str]:
+    return ["and"] * len(pool) if "gate" not in pool.roles else gates_in(pool.roles["gate"])
+
+
+def gates_in(column: Column) -> list[str]:
+    unknown = np.array([cell.casefold() not in _GATES for cell in column.cells])
+    column.refuse(unknown, "unknown gate '{}'", "Write 'and' (DINA) or 'or' (DINO).")
+    return [_GATES[cell.casefold()] for cell in column.cells]
+
+
 def item_scopes(pool: Pool, model: AbilityModel) -> list[tuple[int, ...]]:
     scopes = []
     for item, names in enumerate(pool.abilities):
@@ -38,10 +48,7 @@ def diagnostic_tables(pool: Pool, model: AbilityModel, nodes: Mapping[str, Node]
     """Each item's table, or `NO_TABLE` where it has no parameters. `nodes` are the item nodes of a network file."""
     scopes = item_scopes(pool, model)
     guess, slip = (_probabilities(pool, role) for role in ("guess", "slip"))
-    probs, gates = pool.roles.get("probs"), pool.roles.get("gate")
-    if gates is not None:
-        unknown = np.array([cell.casefold() not in _GATES for cell in gates.cells])
-        gates.refuse(unknown, "unknown gate '{}'", "Write 'and' (DINA) or 'or' (DINO).")
+    probs, gates = pool.roles.get("probs"), item_gates(pool)
     gate_patterns: dict[tuple[object, ...], Array] = {}
     tables = []
     for item, name in enumerate(pool.ids):
@@ -62,7 +69,7 @@ def diagnostic_tables(pool: Pool, model: AbilityModel, nodes: Mapping[str, Node]
         elif gated:
             if np.isnan(guess[item] + slip[item]):
                 raise pool.roles["id"].error(item, "the item has only one of guess and slip", "Give both.")
-            gate = "and" if gates is None else _GATES[gates.cells[item].casefold()]
+            gate = gates[item]
             if (gate, *levels) not in gate_patterns:
                 gate_patterns[gate, *levels] = gate_open(levels, gate).astype(int)
             outcomes = np.array([[1 - guess[item], guess[item]], [slip[item], 1 - slip[item]]])

@@ -12,6 +12,7 @@ from assembler.items.abilities import AbilityModel
 from assembler.items.tables import NO_TABLE, ItemTables
 
 _GRID_POINTS = {1: 61, 2: 25, 3: 13, 4: 9, 5: 7}
+_FINE_POINTS = {1: 241, 2: 61, 3: 25, 4: 13, 5: 9}
 _MOST_LOGIT = 300.0
 
 
@@ -60,11 +61,11 @@ class Population:
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         return self.mean + rng.standard_normal((count, len(self.mean))) @ self.root.T
 
-    def grid(self) -> tuple[AbilityModel, Array]:
+    def grid(self, fine: bool = False) -> tuple[AbilityModel, Array]:
         """The population as profiles on an even grid, and the theta of every grid point."""
         dimensions = len(self.mean)
         limits.require(dimensions, max(_GRID_POINTS), "dimensions for a theta grid", "Use fewer dimensions.")
-        points = _GRID_POINTS[dimensions]
+        points = (_FINE_POINTS if fine else _GRID_POINTS)[dimensions]
         reach = 6.0 if dimensions == 1 else 4.0 if dimensions == 2 else 3.0
         levels = all_patterns([points] * dimensions)
         sds = np.sqrt(np.diag(self.covariance))
@@ -142,9 +143,9 @@ class IrtItems:
             remedy = f"Give each point as one number, or as a list of {self.dimensions}."
             raise InputError(f"a theta point does not fit the pool's {self.dimensions} dimensions", remedy) from None
 
-    def on_grid(self, population: Population) -> tuple[ItemTables, Array]:
+    def on_grid(self, population: Population, fine: bool = False) -> tuple[ItemTables, Array]:
         """The items as tables over a grid of theta, and the theta of each grid point."""
-        model, theta = population.grid()
+        model, theta = population.grid(fine)
         cells = len(self.slopes) * len(theta) * self.intercepts.shape[1]
         limits.require(cells, 40_000_000, "item-by-grid cells", "Use fewer items or dimensions.")
         tables = [

@@ -8,7 +8,6 @@ from rich.table import Table
 from rich.text import Text
 
 from assembler.errors import printable
-from assembler.report import detection_views, what_if_views  # noqa: F401 (they register their views)
 from assembler.report.views import Grid, shown, view
 
 _LONGEST_CELL = 70

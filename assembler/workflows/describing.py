@@ -16,6 +16,7 @@ from assembler.objectives.entropy import ExpectedEntropy
 from assembler.results import AbilityResult, Curves, Form, Gain, Result, RuleResult
 from assembler.workflows.case import Case, Objective
 
+EVEN_MODEL = "No ability model was given: abilities are taken as independent, each mastered by half."
 _CURVE_FORMS = 200
 _CURVE_THETA = np.linspace(-4, 4, 33)
 
@@ -71,9 +72,7 @@ def describe(
         result.objective = max(form.objective or 0.0 for form in result.forms)
         result.prior_entropy, result.network = objective[0].prior, objective[0].model.edges
         if case.assumed_model and not case.on_grid:
-            result.notes.append(
-                "No ability model was given: abilities are taken as independent, each mastered by half."
-            )
+            result.notes.append(EVEN_MODEL)
         if any((form.standard_error or 0) > 0.02 * (form.residual_entropy or 0) for form in result.forms):
             result.notes.append("The simulated entropy has a standard error above 2% of its value.")
     if case.irt is not None and len(forms) <= _CURVE_FORMS:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,9 @@ def _text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def starter_blueprint(case: Case, pool: str, model: str | None, abilities: list[str]) -> str:
+def starter_blueprint(
+    case: Case, pool: str, model: str | None, abilities: list[str], ignored: Collection[str] = ()
+) -> str:
     """A blueprint that runs as it is, with rules on the pool's own columns ready to be switched on."""
     items = case.pool
     lines = ["# Run it with `assembler assemble`. Paths are relative to this file.", f"pool = {_text(pool)}"]
@@ -50,7 +53,8 @@ def starter_blueprint(case: Case, pool: str, model: str | None, abilities: list[
     if not usable.all():
         condition = f"id in [{', '.join(map(quoted, items.names(np.flatnonzero(~usable))))}]"
         lines += ["", "[[rule]]", 'name = "no parameters"', f"exclude = {_text(condition)}"]
-    examples = [_example_rule(column, length) for column in items.table if items.roles.of(column) == "attribute"]
+    own = (column for column in items.table if items.roles.of(column) == "attribute" and column.name not in ignored)
+    examples = [_example_rule(column, length) for column in own]
     if items.ability_names:
         examples.insert(0, ['name = "each ability"', "count = true", 'per = "abilities"', "min = 1"])
     if items.passages:

@@ -72,8 +72,8 @@ def _best_fit(rules: Rules, state: State, form: int, leaving: int) -> int:
     for unit in range(first, min(first + _SCANNED, len(state.uses))):
         cost = 0.0
         for entry in range(start[unit], start[unit + 1]):
-            row, amount = np.uint32(rows[np.uint64(entry)]), rules.numerator[np.uint64(entry)]
-            cost += state.cost_of_one[row] if amount == 1 else _cost_of_adding(rules, state, form, row, amount)
+            at, amount = np.uint32(rows[np.uint64(entry)]), rules.numerator[np.uint64(entry)]  # unsigned: no wrapping
+            cost += state.cost_of_one[at] if amount == 1 else _cost_of_adding(rules, state, form, at, amount)
         if cost < least and state.uses[unit] < rules.most_uses[unit] and fits(rules, state, form, unit):
             best, least = unit, cost
     return best
