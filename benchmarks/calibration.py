@@ -84,6 +84,10 @@ def cdm():
 def recovery(seed, kind, examinees=2000):
     """Each estimate's error, and its standard error."""
     _, pool, model = diagnostic_bank(seed, 4, 30, 12, graded=kind != "dina")
+    if kind == "acdm":
+        ends = (np.array(cell.split(";"), float) for cell in pool["probs"])
+        steps = ((own, np.bitwise_count(np.arange(len(own))) / np.log2(len(own))) for own in ends)
+        pool["probs"] = [";".join(map(str, own[0] + share * (own[-1] - own[0]))) for own, share in steps]
     found = assembler.calibrate(
         assembler.simulate(pool, examinees, model=model, seed=seed), pool[["id", "abilities"]], kind
     )

@@ -11,8 +11,8 @@ from assembler.calibration.item_models import ItemModels
 from assembler.items.abilities import AbilityModel
 from assembler.items.tables import pattern_numbers
 
-_MOST_STARTS = 24
-_SEARCH_WORK = 4e8
+_MOST_STARTS = 8
+_SEARCH_WORK = 2e8
 """Examinees times classes times steps, after which no more starts are begun."""
 
 
@@ -93,7 +93,7 @@ def best_fit(
     while len(fits) < (starts or _MOST_STARTS) and not (fits and budget.spent()):
         rival = max((each.log_posterior for each in fits), default=-np.inf)
         start = model.start(rng if fits else None)
-        fits.append(fit(model, data, start, budget, 0.002, most_steps, rival))
+        fits.append(fit(model, data, start, budget, 0.001, most_steps, rival))
         work += fits[-1].steps * len(data.scores) * model.classes
         values = np.array([each.log_posterior for each in fits])
         recurs = (values > values.max() - 0.1).sum() >= (2 if np.ptp(values) < 0.1 else 3)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from assembler.arrays import Array
 from assembler.budget import Budget, in_threads
@@ -15,6 +16,7 @@ Summary = TypeVar("Summary")
 _BLOCK_ENTRIES = 2**18
 _THREADED_ENTRIES = 2**19
 _CACHED_ENTRIES = 2**24
+_MANY_CLASSES = 48
 _TINY = 1e-300
 
 
@@ -44,6 +46,8 @@ class Block:
 
 class Data:
     def __init__(self, scores: Array, categories: Array, classes: int, weights: Array | None = None) -> None:
+        self.quick = np.float32 if classes >= _MANY_CLASSES else np.float64
+        """EM's own steps need no more digits than this. What is reported is worked out with all of them."""
         self.scores, self.categories = scores, categories
         self.weights = np.ones(len(scores)) if weights is None else weights
         self.first_row = np.concatenate([[0], np.cumsum(categories)])
@@ -72,11 +76,15 @@ class Data:
         ]
         design = np.hstack(columns)
         return Block(
-            people, items, rows, gapped, design.astype(float) if self.scores.size < _CACHED_ENTRIES else design
+            people, items, rows, gapped, design.astype(self.quick) if self.scores.size < _CACHED_ENTRIES else design
         )
 
     def each_block(
-        self, tables: Array, prior: Array, summarise: Callable[[Block, Array, Array], Summary]
+        self,
+        tables: Array,
+        prior: Array,
+        summarise: Callable[[Block, Array, Array], Summary],
+        kind: DTypeLike = np.float64,
     ) -> Iterator[tuple[Block, Summary]]:
         """`summarise` gets a block, its posteriors as class x examinee, and each examinee's log-likelihood."""
         logs, log_prior = np.log(np.maximum(tables, _TINY)), np.log(np.maximum(prior, _TINY))
@@ -85,28 +93,28 @@ class Data:
 
         def run(block: Block) -> Summary:
             effects = np.vstack([logs[block.rows], -baseline[block.gapped], baseline[block.items].sum(0) + log_prior])
-            joint = effects.T @ block.design.astype(float, copy=False).T
+            joint = effects.T.astype(kind, copy=False) @ block.design.astype(kind, copy=False).T
             top = joint.max(0)
             joint -= top
             # Far smaller terms count for nothing, and would be slow subnormal numbers.
-            np.exp(np.maximum(joint, -250, out=joint), out=joint)
+            np.exp(np.maximum(joint, -250 if kind == np.float64 else -55, out=joint), out=joint)
             total = joint.sum(0)
             joint *= 1 / total
-            return summarise(block, joint, np.log(total) + top)
+            return summarise(block, joint, np.log(total, dtype=float) + top)
 
         for start in range(0, len(self.blocks), 64):  # a few at a time, to bound the memory
             blocks = self.blocks[start : start + 64]
             yield from zip(blocks, in_threads(run, blocks) if self._threaded else map(run, blocks), strict=True)
 
-    def expect(self, tables: Array, prior: Array) -> tuple[float, Array, Array]:
+    def expect(self, tables: Array, prior: Array, kind: DTypeLike = np.float64) -> tuple[float, Array, Array]:
         """The log-likelihood, and the expected counts of each table cell and each class."""
 
         def tally(block: Block, posteriors: Array, likelihoods: Array) -> tuple[float, Array]:
             weights = self.weights[block.people]
-            return float(likelihoods @ weights), (block.design.T * weights) @ posteriors.T
+            return float(likelihoods @ weights), (block.design.T * weights.astype(kind)) @ posteriors.T
 
         likelihood, counts, sizes = 0.0, np.zeros(tables.shape), np.zeros(len(prior))
-        for block, (own, sums) in self.each_block(tables, prior, tally):
+        for block, (own, sums) in self.each_block(tables, prior, tally, kind):
             likelihood += own
             sizes += sums[-1]
             counts[block.rows] += sums[: len(block.rows)]
@@ -144,7 +152,7 @@ def fit(
     def step(parameters: Array) -> tuple[Array, float, float]:
         nonlocal steps
         steps += 1
-        likelihood, counts, sizes = data.expect(*model.tables(parameters))
+        likelihood, counts, sizes = data.expect(*model.tables(parameters), data.quick)
         return model.maximise(counts, sizes, parameters), likelihood, likelihood + model.log_prior(parameters)
 
     current, longest, history = step(start)[0], 1.0, []
@@ -154,7 +162,8 @@ def fit(
         converged = len(history) > 4 and value - history[-4] < tolerance
         hopeless = len(history) > 4 and value + 10 * (value - history[-4]) < rival - 0.1
         if converged or hopeless or steps >= most_steps or budget.spent():
-            return Fit(current, likelihood, value, steps, converged)
+            exact = likelihood if hopeless or data.quick == np.float64 else data.expect(*model.tables(current))[0]
+            return Fit(current, exact, value + exact - likelihood, steps, converged)
         second, _, middle = step(first)
         change, bend = first - current, second - 2 * first + current
         length = float(np.clip(np.sqrt((change @ change) / max(bend @ bend, _TINY)), 1, longest))

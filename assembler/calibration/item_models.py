@@ -22,7 +22,7 @@ _MIXTURE_STEPS = 12
 @dataclass(frozen=True, eq=False)
 class Shape:
     kind: str
-    levels: list[int]
+    levels: tuple[int, ...]
     categories: int
 
     @property
@@ -32,19 +32,20 @@ class Shape:
     @cached_property
     def points(self) -> Array:
         """Each group's place in the order of mastery."""
-        return all_patterns([2] if self.kind in ("dina", "dino") else self.levels)
+        return all_patterns([2] if self.kind in ("dina", "dino") else list(self.levels))
 
     @cached_property
     def group_of_pattern(self) -> Array:
         if self.kind in ("dina", "dino"):
-            return gate_open(self.levels, "and" if self.kind == "dina" else "or").astype(np.int64)
+            return gate_open(list(self.levels), "and" if self.kind == "dina" else "or").astype(np.int64)
         return np.arange(len(self.points))
 
     @cached_property
-    def steps(self) -> Array:
-        """Pairs of groups, the second with one level more."""
+    def differences(self) -> Array:
+        """A row for each pair of groups one level apart: the higher less the lower."""
         rise = self.points[None] - self.points[:, None]
-        return np.argwhere((rise >= 0).all(2) & (rise.sum(2) == 1))
+        lower, higher = np.eye(len(self.points))[np.argwhere((rise >= 0).all(2) & (rise.sum(2) == 1)).T]
+        return higher - lower
 
     @cached_property
     def reached(self) -> Array:
@@ -66,7 +67,7 @@ class ItemModels:
     def __init__(self, shapes: list[Shape], frequencies: list[Array], priors: bool) -> None:
         self.shapes, self.monotone = shapes, priors
         blocks = [shape.mixing(priors) for shape in shapes]
-        self.mixing = sparse.block_diag([sparse.coo_matrix(block) for block in blocks], "csr")
+        self.mixing = _diagonal(blocks)
         self._unmixing = self.mixing.T.tocsr()
         self._mixed = any(shape.additive for shape in shapes)
         self.first_cell = np.cumsum([0, *map(len, blocks)])
@@ -91,11 +92,11 @@ class ItemModels:
         blocks = []
         for shape, width in zip(self.shapes, np.diff(self._first_probability), strict=True):
             if shape.additive:
-                blocks.append(sparse.coo_matrix((0, width)))
+                blocks.append(np.zeros((0, width)))
             else:
                 tails = np.triu(np.ones((shape.categories, shape.categories)))[1:]
-                blocks.append(sparse.kron(_differences(shape), tails))
-        return sparse.block_diag(blocks, "csr"), np.repeat(np.arange(len(blocks)), [each.shape[0] for each in blocks])
+                blocks.append(np.kron(shape.differences, tails))
+        return _diagonal(blocks), np.repeat(np.arange(len(blocks)), [each.shape[0] for each in blocks])
 
     def start(self, rng: np.random.Generator | None) -> Array:
         """Items that rise with mastery around their observed scores, evenly or at random."""
@@ -133,16 +134,17 @@ class ItemModels:
         ]
 
 
-def _differences(shape: Shape) -> Array:
-    identity = np.eye(len(shape.points))
-    return identity[shape.steps[:, 1]] - identity[shape.steps[:, 0]]
+def _diagonal(blocks: list[Array]) -> sparse.csr_matrix:
+    matrix = sparse.block_diag(blocks, "csr")
+    matrix.eliminate_zeros()
+    return matrix
 
 
 def _isotonic(shape: Shape, counts: Array) -> Array:
     """The table nearest to the counts in which no level gained lowers the chance of reaching any score."""
     from scipy.optimize import nnls
 
-    sizes, differences = counts.sum(1), _differences(shape)
+    sizes, differences = counts.sum(1), shape.differences
     tails = np.cumsum(counts[:, ::-1], 1)[:, ::-1] / sizes[:, None]
     for tail in tails.T[1:]:  # weighted least squares through its dual; for two scores it is maximum likelihood
         pushes = nnls(differences.T / np.sqrt(sizes)[:, None], -np.sqrt(sizes) * tail, maxiter=50 * len(differences))[0]

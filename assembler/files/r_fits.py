@@ -16,6 +16,7 @@ from assembler.items.table import Column, Table
 
 _LABEL = re.compile(r"[AXP]?\(?([01]+)\)?", re.IGNORECASE)
 _EXPORTS = 'Write fit$probitem or fit$item from CDM, or coef(fit, "LCprob") or coef(fit, "gs") from GDINA.'
+_REORDER = "Give the Q-matrix of the fit, with its abilities in the same order."
 Estimate = Array | dict[str, object]
 """P(correct) for each pattern of the item's abilities, or its guess, slip and gate."""
 
@@ -52,6 +53,8 @@ def read_estimates(source: TableLike, pool: Pool, order: Sequence[str], kind: st
             _from_patterns(table, rows, own, order)
             for rows, own in zip(_rows(table, pool), pool.abilities, strict=True)
         ]
+    if "partype" in table:
+        raise InputError("these are effects, not probabilities", _EXPORTS, table.source)
     table.key("item", "id", "")
     guess = table.first_of("guess", "guessing")
     if guess is not None:
@@ -84,9 +87,6 @@ def _from_patterns(table: Table, rows: Array, own: Sequence[str], order: Sequenc
     return _from_profiles(
         np.array(patterns)[:, [digits.index(name) for name in own]], _chances(table["prob"])[rows], place
     )
-
-
-_REORDER = "Give the Q-matrix of the fit, with its abilities in the same order."
 
 
 def _from_profiles(patterns: Array, values: Array, place: str) -> Array:

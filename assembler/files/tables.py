@@ -54,7 +54,9 @@ def _delimited_rows(text: str, source: str) -> Iterator[tuple[int, list[str]]]:
     import clevercsv
 
     lines = io.StringIO(text, newline="")
-    sample = "".join(line for line in islice(lines, _HEAD_ROWS) if line.strip())[:30_000].replace("\0", "")
+    head = [line for line in islice(lines, _HEAD_ROWS) if line.strip()]
+    enough = max(8, int(np.searchsorted(np.cumsum(list(map(len, head))), 1200)))  # sniffing is slow
+    sample = "".join(head[:enough])[:30_000].replace("\0", "")
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|"]) if sample else None
     delimiter = dialect.delimiter if dialect and dialect.delimiter else ","
     limits.require(text.count(delimiter) + text.count("\n"), limits.TABLE_CELLS, "cells", _SPLIT, source)

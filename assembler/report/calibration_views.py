@@ -30,7 +30,8 @@ def _calibration(found: Calibration) -> View:
     method = "weak priors and monotone items" if found.priors else "plain maximum likelihood"
     lead = [
         f"{state}: {found.kind.upper()} on {found.examinees:,} examinees, with {method}.",
-        f"Log-likelihood {found.log_likelihood:.2f}, {found.parameters} parameters, AIC {found.aic:.1f}, BIC {found.bic:.1f}"
+        f"Log-likelihood {found.log_likelihood:.2f}, {found.parameters} parameters, "
+        f"AIC {found.aic:.1f}, BIC {found.bic:.1f}"
         + ("." if found.srmsr is None else f", SRMSR {shown(found.srmsr)}."),
     ]
     lead += [

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +81,7 @@ def calibrate(
 
 
 def _all_profiles(pool: Pool) -> AbilityModel:
-    names, source = pool.ability_names, pool.table.source
+    names, source = list(pool.roles.q_matrix) or sorted(pool.ability_names), pool.table.source
     limits.require(
         2 ** min(len(names), 60), limits.CLASSES, f"profiles of {len(names)} abilities", FEWER_PROFILES, source
     )
@@ -112,13 +113,13 @@ def _responses(source: TableLike, pool: Pool, missing: list[str], weights: str |
 def _shapes(
     pool: Pool, outline: AbilityModel, scopes: list[tuple[int, ...]], kind: str, counts: list[Array]
 ) -> list[Shape]:
-    shapes = []
+    shapes, shared = [], cache(Shape)
     for item, (scope, gate) in enumerate(zip(scopes, item_gates(pool), strict=True)):
         if kind in ("acdm", "gdina") and outline.patterns(scope) > limits.FITTED_PATTERNS:
             problem = f"too many patterns: {outline.patterns(scope):,}, and the limit is {limits.FITTED_PATTERNS}"
             raise pool.roles["id"].error(item, problem, "Let it tap fewer abilities, or fit dina or dino.")
         own = "dino" if (kind, gate) == ("dina", "or") else kind
-        shapes.append(Shape(own, [outline.levels[ability] for ability in scope], len(counts[item])))
+        shapes.append(shared(own, tuple(outline.levels[ability] for ability in scope), len(counts[item])))
     return shapes
 
 

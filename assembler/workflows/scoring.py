@@ -58,7 +58,8 @@ def _people(tables: ItemTables, items: list[int], read: Responses) -> list[Exami
     """Refuses a score that an item does not have."""
     for column, (item, top) in enumerate(zip(items, read.scores.max(0), strict=True)):
         if top >= tables.categories(item):
-            place = f"{read.source}, examinee {read.examinees[read.scores[:, column].argmax()]}, column '{read.items[column]}'"
+            who = read.examinees[read.scores[:, column].argmax()]
+            place = f"{read.source}, examinee {who}, column '{read.items[column]}'"
             problem = f"the score is {top}, but the item's scores run from 0 to {tables.categories(item) - 1}"
             raise InputError(problem, "Correct it, or name it with --missing.", place)
     return list(map(Examinee, map(str, read.examinees), (read.scores != MISSING).sum(1).tolist()))
