@@ -7,7 +7,7 @@ demo: setup
 	$(BIN)/assembler assemble item_pools/school_maths/blueprint.toml
 
 test: setup
-	$(BIN)/python -m pytest -n 2 -q
+	$(BIN)/python -m pytest -n 2 --dist loadgroup -q
 
 lint: setup
 	$(BIN)/ruff check .

@@ -14,6 +14,7 @@ _HOMES = {
     "items.abilities": "AbilityModel",
     "items.pool": "Pool",
     "results": "Result",
+    "service.server": "serve",
     "workflows.assembly": "assemble",
     "workflows.calibrating": "calibrate",
     "workflows.converting": "convert",

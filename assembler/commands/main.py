@@ -7,12 +7,12 @@ import typer
 
 import assembler
 from assembler import clock
-from assembler.commands import forms, responses, what_if
+from assembler.commands import forms, responses, serving, what_if
 from assembler.commands.printing import fail
 from assembler.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in (forms, what_if, responses):
+for group in (forms, what_if, responses, serving):
     app.add_typer(group.app)
 
 

@@ -1,5 +1,6 @@
 """`forms.csv` and `result.json`."""
 
+import os
 from pathlib import Path
 
 import msgspec
@@ -8,7 +9,7 @@ import numpy as np
 from assembler import limits
 from assembler.errors import InputError
 from assembler.files.tables import TableLike, read_table, write_table
-from assembler.files.text import PathLike, read_bytes
+from assembler.files.text import PathLike, read_bytes, refuse_outside
 from assembler.items.roles import ID_NAMES
 from assembler.items.table import folded
 from assembler.results import FORMAT_VERSION, Result
@@ -25,7 +26,8 @@ def read_result(source: PathLike | Result) -> Result:
     """A stored `result.json`, or the one in a folder."""
     if isinstance(source, Result):
         return source
-    path = Path(source) / "result.json" if Path(source).is_dir() else Path(source)
+    refuse_outside(Path(source))
+    path = Path(source) / "result.json" if os.path.isdir(source) else Path(source)
     data = read_bytes(path, _RESULT_BYTES).removeprefix(b"\xef\xbb\xbf")
     try:
         if (version := msgspec.json.decode(data, type=_Versioned).format_version) > FORMAT_VERSION:
@@ -39,7 +41,7 @@ def read_result(source: PathLike | Result) -> Result:
 
 
 def is_result(source: FormsLike) -> bool:
-    stored = isinstance(source, str | Path) and (Path(source).is_dir() or Path(source).suffix.lower() == ".json")
+    stored = isinstance(source, str | Path) and (os.path.isdir(source) or Path(source).suffix.lower() == ".json")
     return stored or isinstance(source, Result)
 
 

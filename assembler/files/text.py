@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -30,19 +30,30 @@ def recording_inputs() -> Iterator[dict[str, str]]:
 
 @contextmanager
 def confined_to(folder: Path) -> Iterator[None]:
-    """Refuse to read any file outside the folder, whatever a blueprint or an option names."""
+    """Work in the folder, and refuse to read any file outside it, whatever a blueprint or an option names."""
     token = _folder.set(folder.resolve())
     try:
-        yield
+        with chdir(folder):
+            yield
     finally:
         _folder.reset(token)
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
-    folder, remedy = _folder.get(), "Leave out what the run does not need."
-    try:
-        if folder is not None and not (path.resolve().is_relative_to(folder) and path.is_file()):
+def refuse_outside(path: Path) -> None:
+    """The message is the same whatever lies outside, so that it tells nothing about the machine."""
+    if (folder := _folder.get()) is not None:
+        if (
+            not (os.path.isfile(path) and path.resolve().is_relative_to(folder))
+            or path.is_absolute()
+            or ".." in path.parts
+        ):
             raise InputError("no such file was uploaded", "Upload it, and name it without a folder.", str(path))
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    remedy = "Leave out what the run does not need."
+    refuse_outside(path)
+    try:
         limits.require(path.stat().st_size, limit, "bytes", remedy, str(path))
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -81,7 +92,7 @@ def staged(folder: Path, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as name:
-            yield Path(name)
+            yield Path(name if folder.is_absolute() else folder / Path(name).name)
             written = sorted(file.relative_to(name) for file in Path(name).rglob("*") if file.is_file())
             refuse_overwriting([folder / file for file in written], inputs)
             for file in written:

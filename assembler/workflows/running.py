@@ -1,6 +1,6 @@
 """What every workflow does around its own work: the budget, the audit record and the output files."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,9 +63,11 @@ def write_result(result: Result, out: PathLike) -> None:
         write_reports(result, folder)
 
 
-def write_reports(answer: Record, folder: Path) -> None:
+def write_reports(answer: Record, folder: Path, names: Collection[str] = RESULT_FILES) -> None:
     from assembler.report.html import page
     from assembler.report.workbook import workbook
 
-    (folder / "report.html").write_text(page(answer), encoding="utf-8")
-    (folder / "report.xlsx").write_bytes(workbook(answer))
+    if "report.html" in names:
+        (folder / "report.html").write_text(page(answer), encoding="utf-8")
+    if "report.xlsx" in names:
+        (folder / "report.xlsx").write_bytes(workbook(answer))

@@ -1,0 +1,1 @@
+"""The web service: routes, runs kept in SQLite, worker processes and a page."""
