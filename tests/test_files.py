@@ -3,6 +3,7 @@ import pytest
 from conftest import SMALL_BLUEPRINT, SMALL_POOL
 
 import assembler
+from assembler.files.responses import read_responses
 from assembler.files.tables import read_table, write_table
 
 SEMICOLONS = SMALL_POOL.replace("A;B", '"A+B"').replace(",", ";").replace(".", ",").replace("+", ";")
@@ -93,3 +94,14 @@ def test_output_never_replaces_an_input(small, tmp_path):
     with pytest.raises(assembler.InputError, match="an input of the run"):
         assembler.evaluate(small(), form=tmp_path / "forms.csv", out=tmp_path)
     assert (tmp_path / "forms.csv").read_text() == "id\nI1\nI4\n"
+
+
+def test_names_and_a_total_are_no_items():
+    scores = pd.DataFrame({f"I{at}": [0, 1, at % 2] for at in range(6)})
+    read = read_responses(scores.assign(Name=list("abc"), Total=scores.sum(axis=1)))
+    assert read.items == list(scores) and len(read.notes) == 2
+
+
+def test_a_damaged_form_number_makes_no_new_form(small):
+    with pytest.raises(assembler.InputError, match="'#REF!' is not a number"):
+        assembler.evaluate(small(), form=pd.DataFrame({"form": ["#REF!", 1], "id": ["I1", "I2"]}))

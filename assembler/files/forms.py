@@ -11,7 +11,7 @@ from assembler.errors import InputError
 from assembler.files.tables import TableLike, read_table, write_table
 from assembler.files.text import PathLike, read_bytes, refuse_outside
 from assembler.items.roles import ID_NAMES
-from assembler.items.table import folded
+from assembler.items.table import folded, to_number
 from assembler.results import FORMAT_VERSION, Result
 
 FormsLike = TableLike | Result
@@ -61,7 +61,8 @@ def read_forms(source: FormsLike) -> dict[int, list[str]]:
     if "form" in table:
         column = table["form"]
         column.refuse(column.cells == "", "the form is missing", "Give each row its form's number.")
-        numbers = column.numbers if column.is_numeric else column.distinct[1] + 1.0
+        numbered = any(to_number(text) is not None for text in column.distinct[0])
+        numbers = column.numbers if numbered else column.distinct[1] + 1.0
         column.refuse(~(numbers >= 1) | (numbers % 1 != 0), "'{}' is not a form's number", "Number the forms 1, 2, ..")
         limits.require(numbers.max(), limits.FORMS, "forms", "Number the forms 1, 2, ..", table.source)
     if "position" in table:

@@ -106,7 +106,7 @@ def _node(name: str, spec: AbilitySpec, parent_levels: list[int], outline: bool)
 
 def _from_profiles(table: Table) -> AbilityModel:
     weight = table.first_of(*_PROBABILITY_NAMES)
-    columns = [column for column in table if column is not weight and column.name]
+    columns = [column for column in table if column is not weight and column.name and not column.is_remark]
     if weight is None or not columns:
         remedy = "Give a column per ability and one named 'probability', or use a TOML, BIF, XMLBIF, NET or XDSL file."
         raise InputError("this is not a table of profiles", remedy, table.source)

@@ -13,6 +13,7 @@ from assembler.items.responses import MISSING, Responses
 from assembler.items.table import Column, Table, folded, to_number
 
 EXAMINEE_NAMES = ("id", "examinee", "person", "")
+_TOTAL_NAMES = ("total", "sum", "score", "total score", "total_score", "raw score", "raw_score")
 
 
 def read_responses(
@@ -28,6 +29,8 @@ def read_responses(
     columns = [
         column for column in table if column not in others and (items is None or folded(column.name) in spelling)
     ]
+    if items is None:
+        columns = _without_extras(columns, table.notes)
     if not columns:
         problem = f"no column is named as an item ({listing(items, 4)})" if items else "there are no item columns"
         raise InputError(problem, "Give a header row of item ids, and a row per examinee.", table.source)
@@ -35,6 +38,16 @@ def read_responses(
     examinees = np.arange(1, len(table) + 1).astype(str) if key is None else key.cells
     names = [spelling.get(folded(column.name), column.name) for column in columns]
     return Responses(names, examinees, scores, table.source, {name: _full(table, name) for name in extra}, table.notes)
+
+
+def _without_extras(columns: list[Column], notes: list[str]) -> list[Column]:
+    """With no list of items to go by, names, remarks and a total score must not pass for items."""
+    extras = {column: "text" for column in columns if column.is_remark}
+    extras |= {column: "a total" for column in columns if folded(column.name) in _TOTAL_NAMES}
+    if len(extras) * 2 >= len(columns):  # such as answers that are not scored yet
+        return columns
+    notes += [f"The column '{column.name}' was left out as {what}." for column, what in extras.items()]
+    return [column for column in columns if column not in extras]
 
 
 def _full(table: Table, name: str) -> Array:
@@ -81,7 +94,9 @@ def _numeric_frame(
         return None
     names = [str(name).strip() for name in source.columns]
     distinct = {*map(folded, names)}
-    if any(kind.kind not in "biuf" for kind in source.dtypes) or len(distinct - {*EXAMINEE_NAMES}) < len(names):
+    if any(kind.kind not in "biuf" for kind in source.dtypes) or len(distinct - {*EXAMINEE_NAMES, *_TOTAL_NAMES}) < len(
+        names
+    ):
         return None
     values = source.to_numpy(np.float32, na_value=np.nan)
     if not (_is_score(values) & (values < 7) | np.isnan(values)).all():

@@ -75,7 +75,8 @@ class Document:
         steps = [int(index) if index else name for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", where)]
         owner = ""
         for step in steps:
-            data = data[step] if isinstance(step, int) or isinstance(data, dict) and step in data else data
+            within = range(len(data)) if isinstance(data, list | tuple) else data if isinstance(data, dict) else ()
+            data = data[step] if step in within else data
             schema = _inner(schema, step)
             owner = f" ({steps[0]} '{data['name']}')" if isinstance(data, dict) and "name" in data else owner
         path = [*start, *steps]

@@ -88,6 +88,11 @@ class Column:
     def is_numeric(self) -> bool:
         return None not in self._parsed and any(not math.isnan(value or 0) for value in self._parsed)
 
+    @property
+    def is_remark(self) -> bool:
+        """Whether it holds text, and no number at all."""
+        return None in self._parsed and all(value is None or math.isnan(value) for value in self._parsed)
+
     @cached_property
     def blank(self) -> Array:
         return np.isnan(self.numbers) if self.is_numeric else self.cells == ""

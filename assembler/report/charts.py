@@ -120,6 +120,7 @@ def ability_network(accuracy: Mapping[str, float], edges: Sequence[tuple[str, st
         }
         for parent, child in edges:
             arrow = {"arrowstyle": "-|>", "color": GREY, "patchA": boxes[parent], "patchB": boxes[child], "shrinkB": 5}
+            arrow["connectionstyle"] = f"arc3,rad={0.3 * (place[parent][1] - place[child][1] > 1)}"
             axes.annotate("", place[child], place[parent], arrowprops=arrow, zorder=1)
         axes.set(xlim=(0, 1), ylim=(0.5 - len(layers), 0.5))
         axes.axis("off")

@@ -85,7 +85,7 @@ def headline(result: Result) -> list[str]:
         line = f"{aim}: {shown(result.objective)}{unit}"
         line += f" (simulated, standard error {error:.2g})" if error else ""
         line += "" if result.prior_entropy is None else f", from {shown(result.prior_entropy)} with no test"
-        lines.append(line + ("." if result.bound is None else f". No answer can beat {shown(result.bound)}."))
+        lines.append(line + ("." if not result.bound else f". No answer can beat {shown(result.bound)}."))
     if result.violation:
         lines.append(f"Soft rules are missed by a weighted {shown(result.violation)}.")
     if result.capacity_bound is not None:

@@ -87,22 +87,22 @@ function ruleRow(rule, at) {
     return { rule: rules };
   };
   const cell = (label, value, change, options) => field(`${label} of rule ${at + 1}`, value, edit(change), options);
-  const number = (key) => cell(key, rule[key], (text) => ({ [key]: parsed(text.replace(",", ".")) }), { size: 4 });
+  const number = (key) => cell(key, rule[key], (text) => ({ [key]: parsed(text.replace(",", ".")) }), { size: 3 });
   const subject = (kind, text) => (["information", "expected_score"].includes(kind) ? (parsed(text) ?? 0) : text || "true");
   return [
-    cell("name", rule.name, (text) => ({ name: text || null }), { size: 13 }),
+    cell("name", rule.name, (text) => ({ name: text || null }), { size: 11 }),
     cell("kind", kindOf(rule), (text, old) => ({ [kindOf(old)]: null, [text]: subject(text, String(old[kindOf(old)])) }), { values: KINDS }),
     cell("subject", String(rule[kindOf(rule)] ?? ""), (text, old) => ({ [kindOf(old)]: subject(kindOf(old), text) }), { size: 22 }),
     cell("per", rule.per, (text) => ({ per: text || null }), { values: ["", ...seen.columns.map((column) => column.name)] }),
     number("min"), number("max"), number("weight"),
-    `${seen.matches[rule.name] ?? "?"} ${rule.unit === "stimulus" ? "passages" : "items"}`,
-    button("Remove", () => inspect(() => ({ rule: seen.data.rule.filter((_, other) => other !== at) })), `Remove rule ${at + 1}`),
-    conflict?.conflict.includes(rule.name) ? element("span", { className: "flag" }, "in conflict") : "",
+    element("span", { className: "actions" }, `${seen.matches[rule.name] ?? "?"} ${rule.unit === "stimulus" ? "passages" : "items"}`,
+      conflict?.conflict.includes(rule.name) ? element("div", { className: "flag" }, "in conflict") : null),
+    button("×", () => inspect(() => ({ rule: seen.data.rule.filter((_, other) => other !== at) })), `Remove rule ${at + 1}`),
   ];
 }
 
 function drawRules(rules) {
-  const header = ["name", "kind", "condition, column or theta", "for each", "least", "most", "weight if soft", "matches", "", ""];
+  const header = ["name", "kind", "condition, column or theta", "for each", "least", "most", "soft weight", "matches", ""];
   const grid = table(header, rules.map(ruleRow));
   rules.forEach((rule, at) => grid.tBodies[0].rows[at].classList.toggle("conflicting", !!conflict?.conflict.includes(rule.name)));
   redraw($("#rules"), ...(rules.length ? [grid] : []));
@@ -116,7 +116,7 @@ function draw() {
   $("#editor").hidden = $("#launch").hidden = false;
   $("#columns").hidden = !seen.columns.length;
   $("#columns summary").textContent = `${seen.items} items, with ${seen.columns.length} columns`;
-  const columns = seen.columns.map((each) => [each.name, each.role, each.distinct, each.values.join(", ").slice(0, 90)]);
+  const columns = seen.columns.map((each) => [each.name, each.role, each.distinct, each.values.filter(Boolean).join(", ")]);
   $("#columns div").replaceChildren(table(["column", "role", "different values", "such as"], columns));
   Object.assign($("#fault"), { hidden: !seen.error, textContent: seen.error });
   if ($("#toml").value !== work.toml) $("#toml").value = work.toml;

@@ -137,7 +137,7 @@ async function listRuns() {
       ? element("input", { type: "checkbox", value: run.id, ariaLabel: `Compare ${run.id}` }) : "",
     new Date(run.created * 1000).toLocaleString(), run.command, run.state,
     actions(button("Open", () => reopen(run.id), `Open ${run.id}`), button("Delete", erase(run.id), `Delete ${run.id}`)),
-    (run.error ?? run.summary.join(" ")).slice(0, 130),
+    run.error ?? run.summary.slice(0, 2).join(" "),
   ]);
   redraw($("#runs"), rows.length ? table(["", "started", "job", "state", "", "outcome"], rows) : "None yet.");
   $("#compare").hidden = rows.length < 2;
