@@ -62,18 +62,23 @@ class Program:
         self.row_count += count
         return np.arange(self.row_count - count, self.row_count)
 
-    def _model(self, relaxed: bool) -> tuple[Any, Array, float]:
-        from ortools.linear_solver.python.model_builder_helper import ModelBuilderHelper
-
+    def arrays(self) -> tuple[sparse.csr_matrix, Array]:
+        """The rows, and the two bounds of each."""
         rows, columns, weights = (
             np.concatenate([np.zeros(0, int), *(part[at] for part in self._entries)]) for at in range(3)
         )
         matrix = sparse.csr_matrix((weights.astype(float), (rows, columns)), shape=(self.row_count, len(self.lower)))
         matrix.eliminate_zeros()
+        return matrix, np.vstack([np.zeros((0, 2)), *self._row_bounds])
+
+    def _model(self, relaxed: bool) -> tuple[Any, Array, float]:
+        from ortools.linear_solver.python.model_builder_helper import ModelBuilderHelper
+
+        matrix, bounds = self.arrays()
         # Solvers' tolerances are absolute, so each row and the cost are brought near 1, by powers of two.
         largest = abs(matrix).max(1).toarray().ravel() if matrix.nnz else np.ones(self.row_count)
         scales = _scale(largest)
-        bounds = np.vstack([np.zeros((0, 2)), *self._row_bounds]) * scales[:, None]
+        bounds = bounds * scales[:, None]
         cost_scale = float(_scale(np.abs(self.costs).max(initial=0, keepdims=True))[0])
         model: Any = ModelBuilderHelper()
         scaled = sparse.csr_matrix(sparse.diags(scales) @ matrix)
