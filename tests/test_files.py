@@ -1,6 +1,9 @@
+import subprocess
+import sys
+
 import pandas as pd
 import pytest
-from conftest import SMALL_BLUEPRINT, SMALL_POOL
+from conftest import ROOT, SMALL_BLUEPRINT, SMALL_POOL
 
 import assembler
 from assembler.files.responses import read_responses
@@ -105,3 +108,12 @@ def test_names_and_a_total_are_no_items():
 def test_a_damaged_form_number_makes_no_new_form(small):
     with pytest.raises(assembler.InputError, match="'#REF!' is not a number"):
         assembler.evaluate(small(), form=pd.DataFrame({"form": ["#REF!", 1], "id": ["I1", "I2"]}))
+
+
+def test_a_full_disk_spoils_no_earlier_output(small, tmp_path):
+    assembler.assemble(small(), out=tmp_path / "out")
+    before = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    line = f'ulimit -f 8; "{sys.executable}" -B "{ROOT}/cli.py" assemble blueprint.toml --set length=3 --out out'
+    done = subprocess.run(["bash", "-c", line], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and "cannot write here" in done.stderr
+    assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before

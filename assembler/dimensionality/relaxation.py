@@ -49,12 +49,16 @@ def _rounded(together: Array, rng: np.random.Generator) -> Array:
     return labels
 
 
+def require_relaxable(count: int) -> None:
+    limits.require(count, limits.RELAXATION_NODES, "items for the relaxation", "Use the genetic search.")
+
+
 def relaxation_search(
     weights: Array, rng: np.random.Generator, budget: Budget, known: Partition | None = None
 ) -> Partition:
     """Every round's optimum is a valid bound, so stopping early only loosens it."""
     count = len(weights)
-    limits.require(count, limits.RELAXATION_NODES, "items for the relaxation", "Use the genetic search.")
+    require_relaxable(count)
     upper = np.triu_indices(count, 1)
     pair = np.zeros((count, count), np.int64)
     pair[upper] = np.arange(len(upper[0]))

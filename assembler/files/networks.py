@@ -55,7 +55,7 @@ def read_model(source: Any, encoding: str | None = None, outline: bool = False) 
         return _from_specs(document.parse(), document, outline)
     if suffix in _READERS:
         return _from_pgmpy(_load_network(Path(source), encoding), str(source))
-    return _from_profiles(read_table(source, _PROBABILITY_NAMES, encoding))
+    return _from_profiles(read_table(source, _PROBABILITY_NAMES, encoding, (limits.PROFILES, "profiles")))
 
 
 def _ability_specs(data: dict[str, Any], document: Document) -> dict[str, AbilitySpec]:

@@ -24,6 +24,7 @@ TableLike = Union[PathLike, "pd.DataFrame", Table]
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
+_DELIMITERS = [",", ";", "\t", "|"]
 _HEAD_ROWS = 50
 _SPLIT = "Split the table, or leave out what the run does not need."
 
@@ -36,8 +37,13 @@ def split_sheet(source: PathLike) -> tuple[Path, str | None]:
     return (Path(file), sheet) if file.lower().endswith(SPREADSHEETS) else (Path(source), None)
 
 
-def read_table(source: TableLike, known: Collection[str], encoding: str | None = None) -> Table:
-    """Read every cell as text. The header is the first row that holds one of the `known` column names."""
+def read_table(
+    source: TableLike, known: Collection[str], encoding: str | None = None, most: tuple[int, str] | None = None
+) -> Table:
+    """Read every cell as text. The header is the first row that holds one of the `known` column names.
+
+    `most` is a limit on the rows and a word for them, which spares reading all of a file that is far too long.
+    """
     if isinstance(source, Table):
         return source
     if not isinstance(source, str | Path) and hasattr(source, "columns"):
@@ -47,7 +53,17 @@ def read_table(source: TableLike, known: Collection[str], encoding: str | None =
     data = read_bytes(path, limits.TABLE_BYTES)
     if path.suffix.lower() in SPREADSHEETS:
         return _from_workbook(data, str(path), sheet, names)
-    return _from_rows(_delimited_rows(decode(data, str(path), encoding), str(path)), str(path), names)
+    cells = max(data.count(delimiter.encode()) for delimiter in _DELIMITERS) + data.count(b"\n")
+    limits.require(cells, limits.TABLE_CELLS, "cells", _SPLIT, str(path))
+    rows = _delimited_rows(decode(data, str(path), encoding), str(path))
+    return _from_rows(rows if most is None else _at_most(rows, *most, str(path)), str(path), names)
+
+
+def _at_most(rows: Rows, most: int, what: str, source: str) -> Rows:
+    filled = (row for row in rows if any(row[1]))
+    yield from islice(filled, most + 2 * _HEAD_ROWS)
+    if next(filled, None):
+        raise InputError(f"too many {what}: the limit is {most:,}", _SPLIT, source)
 
 
 def _delimited_rows(text: str, source: str) -> Iterator[tuple[int, list[str]]]:
@@ -57,9 +73,8 @@ def _delimited_rows(text: str, source: str) -> Iterator[tuple[int, list[str]]]:
     head = [line for line in islice(lines, _HEAD_ROWS) if line.strip()]
     enough = max(8, int(np.searchsorted(np.cumsum(list(map(len, head))), 1200)))  # sniffing is slow
     sample = "".join(head[:enough])[:30_000].replace("\0", "")
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|"]) if sample else None
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=_DELIMITERS) if sample else None
     delimiter = dialect.delimiter if dialect and dialect.delimiter else ","
-    limits.require(text.count(delimiter) + text.count("\n"), limits.TABLE_CELLS, "cells", _SPLIT, source)
     lines.seek(0)
     number = 0
     try:

@@ -30,6 +30,9 @@ def least_entropy(
     if start.forms is None:
         return Outcome(start.status)
     rows = start.binding(rows)
+    # If even the items that tap fewest abilities tie too many together, say so before the search.
+    narrowest = sorted(range(rows.items), key=lambda item: len(objectives[0].tables.scopes[item]))
+    objectives[0].tree(narrowest[: len(start.forms[0])])
     forms, orders = start.forms, [form.tolist() for form in start.forms]
     # Several forms gain little from a greedy start, which costs a joint program at many of its steps.
     if method == "greedy" or rows.forms == 1:

@@ -14,7 +14,7 @@ from assembler.dimensionality.genetic import Partition, genetic_search
 from assembler.dimensionality.indices import by_size, detect_of_value, indices, mean_with_clusters
 from assembler.dimensionality.null import Null
 from assembler.dimensionality.prepared import Prepared
-from assembler.dimensionality.relaxation import relaxation_search
+from assembler.dimensionality.relaxation import relaxation_search, require_relaxable
 from assembler.dimensionality.verdict import LEVEL, REPLICATES, Calibrated, calibrated, paper_rule
 from assembler.errors import InputError
 from assembler.parallel import spread
@@ -48,6 +48,8 @@ class Analysis:
     def __init__(self, prepared: Prepared, options: Options, budget: Budget, seed: int) -> None:
         self.prepared, self.options, self.budget, self.seed = prepared, options, budget, seed
         self.items = prepared.responses.items
+        if options.search in ("relaxation", "both"):
+            require_relaxable(len(self.items))
         self.complete = prepared.complete
         self.estimator = Estimator(
             prepared.values, prepared.categories, options.min_group, options.correlations, options.weighted

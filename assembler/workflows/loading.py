@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from assembler import limits
 from assembler.blueprint.changes import Ids, Settings, apply_setting, as_settings, item_rules, remove_rule, split_ids
 from assembler.blueprint.compile import located
 from assembler.blueprint.spec import Blueprint
@@ -69,7 +70,7 @@ def _pool_table(
         columns, passages = source.given_columns | columns, source.stimuli
         source = source.table
     known = [*ID_NAMES, str(columns.get("id", ""))]
-    table = read_table(source, known, encoding)
+    table = read_table(source, known, encoding, (limits.ITEMS, "items"))
     if attributes is not None:
         table = joined(table, read_table(attributes, known, encoding), columns)
     if stimuli is not None:
