@@ -108,6 +108,7 @@ def load():
         run = service.start(*request, "sweep", vary={"length": [18] * 100})
         while not service.client.get(f"/api/runs/{run}?wait=0.2").json()["progress"]:
             pass
+        time.sleep(2)
         solver = next(worker for worker in service.workers() if Path(worker.cwd()).name.startswith(run))
         header("from cancel to the solver's end, s")
         row(timed(lambda: (service.client.post(f"/api/runs/{run}/cancel"), solver.wait()))[1])

@@ -176,3 +176,16 @@ def test_exports_are_matched_by_label(package, tmp_path):
     assert assembler.assemble(tmp_path / "out" / "blueprint.toml").valid
     with pytest.raises(assembler.InputError, match="same order"):
         assembler.convert(tmp_path / "fit.csv", tmp_path / "q.csv", tmp_path / "other", abilities="B,C,A")
+
+
+def test_another_fits_profiles_and_a_users_own_pool_are_refused(data, tmp_path):
+    (tmp_path / "patt.csv").write_text(",class.prob\n00,.3\n10,.2\n01,.1\n11,.4\n")
+    estimates, items = (
+        pd.DataFrame({"id": ["X"], "guess": 0.1, "slip": 0.1}),
+        pd.DataFrame({"id": ["X"], "abilities": "A"}),
+    )
+    with pytest.raises(assembler.InputError, match="profiles of 3 abilities"):
+        assembler.convert(estimates, items, tmp_path, tmp_path / "patt.csv", abilities="A,B,C", kind="dina")
+    assembler.convert(estimates, items, tmp_path, tmp_path / "patt.csv", abilities="A,B", kind="dina")
+    with pytest.raises(assembler.InputError, match="pool.csv.*would be lost"):
+        assembler.calibrate(data, Q, out=tmp_path)

@@ -117,3 +117,46 @@ def test_a_full_disk_spoils_no_earlier_output(small, tmp_path):
     done = subprocess.run(["bash", "-c", line], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 2 and "cannot write here" in done.stderr
     assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+def valid(pool, items, **keys):
+    return assembler.evaluate({"objective": {"kind": "none"}, **keys}, items, pool=pd.DataFrame(pool))
+
+
+def test_codes_that_are_equal_as_numbers_stay_apart():
+    pool = {"id": list("xyz"), "standard": ["1.1", "1.10", "1.2"]}
+    assert not valid(pool, "x", rule=[{"count": "standard == '1.10'", "min": 1}]).valid
+    assert valid(pool, "x,y,z", rule=[{"count": True, "per": "standard", "max": 1}]).valid
+
+
+def test_dates_compare_in_one_spelling_only():
+    rule = [{"exclude": "used >= '2025-06-01'"}]
+    assert not valid({"id": list("xy"), "used": ["2023-12-01", "2026-01-02"]}, "y", rule=rule).valid
+    with pytest.raises(assembler.InputError, match="01.12.2023.*Write dates"):
+        valid({"id": list("xy"), "used": ["01.12.2023", "02.01.2026"]}, "y", rule=rule)
+
+
+def test_history_keeps_its_own_positions(tmp_path):
+    (tmp_path / "old.csv").write_text("form,position,id\n1,4,y\n1,3,x\n")
+    result = valid({"id": list("xy")}, "x,y", history={"last": str(tmp_path / "old.csv")})
+    assert [cells[-1] for cells in result.attributes.values()] == ["3", "4"]
+
+
+def test_slips_of_the_pen_are_named():
+    assert "'b'" in valid({"id": list("xy"), "key": list("AB")}, "y", rule=[{"exclude": "key in ['A', 'b']"}]).notes[0]
+    for second in ("A,B", "a"):
+        with pytest.raises(assembler.InputError, match="an ability of its own"):
+            valid({"id": list("xy"), "abilities": ["A", second], "guess": 0.1, "slip": 0.1}, "x")
+
+
+def test_score_keeps_examinees_ids_and_misses_no_item():
+    pool = pd.DataFrame({"id": ["007", "x"], "a": 1, "b": 0})
+    answers = pd.DataFrame({"Student": [1002, 1001], "007": [0, 1], "x": [1, 1]})
+    assert assembler.score(pool, answers).to_frame().index.tolist() == ["1002", "1001"]
+    with pytest.raises(assembler.InputError, match="'7' may be the item '007'"):
+        assembler.score(pool, answers.rename(columns={"007": "7"}))
+
+
+def test_a_mean_parameter_leaves_out_unscored_items_that_lack_it():
+    pool = {"id": list("xyz"), "a": [1, 1, None], "b": [1, 2, None]}
+    assert valid(pool, "x,y,z", unscored="id == 'z'", rule=[{"mean": "b"}]).forms[0].rules[0].value == 1.5

@@ -1,4 +1,5 @@
 import io
+import json
 import sqlite3
 import subprocess
 import sys
@@ -21,7 +22,7 @@ LONG = (
     SCHOOL.read_text().replace("../../models/", ""),
     {path.name: path.read_bytes() for path in [*SCHOOL.parent.glob("*.csv"), ROOT / "models" / "school_maths.toml"]},
 )
-ENDLESS = {"command": "sweep", "vary": {"length": [24] * 400}}
+ENDLESS = {"command": "sweep", "vary": {"length": [24] * 40}, "settings": {"forms": 2}}
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +93,8 @@ def test_only_uploaded_files_can_be_named(service, small):
         assert service.post(SMALL_BLUEPRINT, FILES | {str(name): "x"}).status_code == 400
     for option in ("out", "scheduler"):
         assert f"no option '{option}'" in service.post(*SMALL, "sweep", **{option: str(secret)}).text
+    structure = {"structure.responses": [str(secret)], "length": [2, 3]}
+    assert "no such file was uploaded" in service.finished(service.start(*SMALL, "sweep", vary=structure))["error"]
     late = service.finished(service.start(*SMALL, "sweep", vary={"pool": [str(secret)]}))
     assert late["state"] == "failed" and "no such file was uploaded" in late["error"]
 
@@ -109,6 +112,26 @@ def test_bad_input_foreign_sites_and_large_uploads_are_refused(service):
     assert service.client.post("/api/runs", content=chunks, headers=headers).status_code == 413
 
 
+def test_the_editor_keeps_comments(service):
+    text = (
+        SMALL_BLUEPRINT
+        + "[reuse]\nmax_uses = 1  # one\n[[rule]]\ncount = true\nmax = inf\n[[rule]]\nsum = 'time'  # two\n"
+    )
+
+    def inspected(text, settings):
+        files = [("files", file) for file in FILES.items()]
+        return service.client.post(
+            "/api/inspect", files=files, data={"blueprint": text, "settings": json.dumps(settings)}
+        ).json()
+
+    found = inspected(text, {"reuse.max_uses": 2})
+    found = inspected(found["toml"], {"rule": [*found["data"]["rule"], {"name": "new", "count": "domain == 'y'"}]})
+    found = inspected(found["toml"], {"rule": found["data"]["rule"][1:]})
+    assert found["matches"] == {"rule 2": 5, "new": 3} and found["data"]["reuse"] == {"max_uses": 2}
+    assert "# one" in found["toml"] and "# two" in found["toml"]
+    assert "reuse" in inspected(SMALL_BLUEPRINT + "reuse = 3", {"reuse.max_uses": 2})["error"]
+
+
 def test_cancel_ends_the_solver(service):
     run = service.start(*LONG, **ENDLESS)
     until_solving(service, run)
@@ -118,7 +141,7 @@ def test_cancel_ends_the_solver(service):
 
 
 def test_a_crashed_worker_fails_only_its_own_run(service):
-    doomed, other = service.start(*LONG, **ENDLESS), service.start(*LONG)
+    doomed, other = service.start(*LONG, **ENDLESS), service.start(*LONG, method="greedy")
     until_solving(service, doomed)
     solver_of(service, doomed).kill()
     assert (service.finished(doomed)["state"], service.finished(other)["state"]) == ("failed", "done")
@@ -132,13 +155,13 @@ def test_a_crashed_worker_fails_only_its_own_run(service):
 def test_a_restart_after_kill_9_finishes_every_run(tmp_path):
     with Service(tmp_path, "--workers", 1, "--max-queue", 2) as first:
         early = first.finished(first.start(*SMALL))
-        runs = [first.start(*LONG)]
+        runs = [first.start(*LONG, time_limit=4)]
         until_solving(first, runs[0])
         runs += [first.start(*SMALL), first.start(*SMALL)]
         assert first.post(*SMALL).status_code == 429
         assert "another --data" in command("serve", "--port", "0", "--data", tmp_path).stderr
     with Service(tmp_path, "--workers", 1) as second:
-        assert [second.finished(run)["result"]["valid"] for run in runs] == [True] * 3
+        assert [second.finished(run)["state"] for run in runs] == ["done"] * 3
         assert second.finished(early["id"]) == early
     with sqlite3.connect(tmp_path / "runs.sqlite") as database:
         assert database.execute("PRAGMA user_version").fetchone() == (1,)

@@ -153,3 +153,21 @@ def test_passages_stay_whole_in_a_sequence():
     passages = [result.attributes[item][result.attribute_names.index("stimulus")] for item in result.forms[0].items]
     runs = [name for name, _ in itertools.groupby(passages) if name]
     assert result.valid and len(runs) == len(set(runs)) == 2
+
+
+def test_repair_mends_a_form_that_cannot_be_put_in_order():
+    pool = pd.DataFrame({"id": list("uvwxy"), "key": list("AAABB")})
+    blueprint = {"length": 4, "order": "key", "objective": {"kind": "none"}, "sequence": {"max_run": {"key": 2}}}
+    result = assembler.assemble(blueprint, pool, start_from=pd.DataFrame({"id": list("uvwx")}))
+    assert result.valid and {*result.forms[0].items[2:]} == {"x", "y"}
+    assert "no valid forms" in assembler.why(blueprint, "y", result, pool=pool).explanation
+
+
+def test_questions_about_part_of_a_set(small):
+    blueprint = small("forms = 2\n[form.2]\nlength = 2")
+    with pytest.raises(assembler.InputError, match="only some forms"):
+        assembler.why(blueprint, "I1", items="I1,I2")
+    with pytest.raises(assembler.InputError, match="no one length"):
+        assembler.sweep(blueprint, shortest="entropy=1")
+    assert "all the forms" in assembler.swap(blueprint, "I1,I2", "I1", ban="I3,I4,I5").notes[0]
+    assert assembler.bank(blueprint, settings={"length": None}).capacity == 2

@@ -92,15 +92,26 @@ def remove_rule(data: dict[str, Any], name: str) -> None:
         data.setdefault("relax", []).append({"name": name, "drop": True})
 
 
+def form_and_id(entry: str, known: Mapping[str, int]) -> tuple[int | None, str]:
+    """`2:ID` names form 2, unless it is an id itself."""
+    number, colon, item = entry.partition(":")
+    limited = colon and number.isdecimal() and len(number) < 9 and entry not in known
+    return (int(number), item) if limited else (None, entry)
+
+
+def name_rules(data: dict[str, Any]) -> None:
+    for number, rule in enumerate(data.get("rule", []), 1):
+        rule["name"] = rule.get("name") or f"rule {number}"
+
+
 def item_rules(word: str, ids: Ids, known: Mapping[str, int]) -> list[dict[str, Any]]:
     """A rule for each locked or banned item. `2:ID` limits it to form 2."""
     rules = []
     for entry in dict.fromkeys(split_ids(ids)):
-        number, colon, item = entry.partition(":")
-        limited = bool(colon) and number.isdecimal() and len(number) < 9 and entry not in known
+        number, item = form_and_id(entry, known)
         rule = {
             "name": f"{word} {entry}",
-            "include" if word == "lock" else "exclude": id_list([item if limited else entry]),
+            "include" if word == "lock" else "exclude": id_list([item]),
         }
-        rules.append(rule | {"forms": [int(number)]} if limited else rule)
+        rules.append(rule if number is None else rule | {"forms": [number]})
     return rules

@@ -10,7 +10,7 @@ import numpy as np
 from assembler import limits
 from assembler.arrays import Array
 from assembler.errors import InputError, suggestion
-from assembler.items.table import Column, Table, folded, to_number
+from assembler.items.table import LOCAL_DATE, Column, Table, folded, to_number
 
 _GRAMMAR = r"""
 ?either: both (("|" | "||" | "or") both)*
@@ -110,7 +110,7 @@ def _evaluate(node: Any, table: Table, depth: int) -> _Truth:
     if node.data == "comparison":
         operands = [first, *(_operand(token, table) for token in node.children[2::2])]
         steps = zip(operands, node.children[1::2], operands[1:], strict=False)
-        return reduce(_Truth.also, (_compare(left, str(sign), right) for left, sign, right in steps))
+        return reduce(_Truth.also, (_compare(left, str(sign), right, table) for left, sign, right in steps))
     if isinstance(first, _Literal):
         if node.data == "flag" and first.text.casefold() in _TRUTH:
             return _known(np.full(len(table), bool(first.number)))
@@ -122,7 +122,7 @@ def _evaluate(node: Any, table: Table, depth: int) -> _Truth:
             remedy = f'Compare it with a value, or for a rule on each of its values write per = "{first.name}".'
             raise InputError(f"the column '{first.name}' alone is no condition", remedy)
         return _Truth(first.numbers == 1, first.numbers == 0)
-    found = _among(first, _literals(node.children[1], table))
+    found = _among(first, _literals(node.children[1], table), table)
     if node.data == "r_member":  # R's %in% is false, not unknown, for a missing value
         return _known(found.holds)
     return found if node.data == "member" else found.opposite()
@@ -171,7 +171,7 @@ def _literals(node: Any, table: Table) -> list[_Literal]:
     return [value]
 
 
-def _among(column: Column, values: list[_Literal]) -> _Truth:
+def _among(column: Column, values: list[_Literal], table: Table) -> _Truth:
     holds = np.zeros(len(column), bool)
     if folded(column.name) == "id":
         position = {text: row for row, text in enumerate(column.distinct[0])}
@@ -181,31 +181,41 @@ def _among(column: Column, values: list[_Literal]) -> _Truth:
             holds[position[value.text]] = True
         return _known(holds)
     if column.is_numeric:
-        holds = np.isin(column.numbers, [value.number for value in values if value.number is not None])
+        codes = [value.text for value in values if value.quoted and column.is_coded]
+        numbers = [value.number for value in values if value.number is not None and value.text not in codes]
+        holds = np.isin(column.numbers, numbers) | np.isin(column.cells, codes)
         return _Truth(holds, ~holds & ~column.blank)
     texts = {value.text for value in values}
-    numbers = {value.number for value in values if not value.quoted}
+    unquoted = {value.number for value in values if not value.quoted}
     for tag, rows in column.groups.items():
-        if tag in texts or numbers and to_number(tag, column.marks) in numbers:
+        if tag in texts or unquoted and to_number(tag, column.marks) in unquoted:
             holds[rows] = True
-    whole, codes = column.distinct
-    return _known(holds | np.array([text in texts for text in whole], bool)[codes])
+    whole, rows_text = column.distinct
+    for value in values:
+        if value.quoted and value.text and value.text not in column.groups and value.text not in whole:
+            table.notes.append(
+                f"A condition names '{value.text[:40]}', which is nowhere in the column '{column.name}'."
+            )
+    return _known(holds | np.array([text in texts for text in whole], bool)[rows_text])
 
 
-def _compare(left: Column | _Literal, sign: str, right: Column | _Literal) -> _Truth:
+def _compare(left: Column | _Literal, sign: str, right: Column | _Literal, table: Table) -> _Truth:
     if isinstance(left, _Literal):
         if isinstance(right, _Literal):
             raise InputError(f"'{left.text}' {sign} '{right.text}' names no column", "Write a column's name unquoted.")
-        return _compare(right, _MIRRORED.get(sign, sign), left)
+        return _compare(right, _MIRRORED.get(sign, sign), left, table)
     test = _OPERATORS[sign]
     if isinstance(right, _Literal):
         if sign in ("==", "!="):
-            return _among(left, [right]) if sign == "==" else _among(left, [right]).opposite()
+            found = _among(left, [right], table)
+            return found if sign == "==" else found.opposite()
         if right.number is None or right.quoted and not left.is_numeric:
-            return _known(test(left.cells, right.text).astype(bool))
+            if LOCAL_DATE.match(right.text):
+                raise InputError(f"the date '{right.text}' has no one order as text", "Write dates as in 2026-03-01.")
+            return _known(test(left.sortable(), right.text).astype(bool))
         numbers: Array | float = right.number
     elif not (left.is_numeric or right.is_numeric):
-        return _known(test(left.cells, right.cells).astype(bool))
+        return _known(test(left.sortable(), right.sortable()).astype(bool))
     else:
         numbers = right.numbers
     present = ~np.isnan(left.numbers + numbers)

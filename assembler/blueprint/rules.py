@@ -14,7 +14,7 @@ from assembler.errors import InputError, listing
 from assembler.items.irt import IrtItems
 from assembler.items.pool import Pool
 from assembler.items.roles import STIMULUS_NAMES
-from assembler.items.table import Table, folded
+from assembler.items.table import Table, folded, to_number
 
 _SUMMED = ("sum", "mean", "information", "expected_score")
 
@@ -96,6 +96,8 @@ def rule_measures(rule: Rule, name: str, material: Material) -> Iterator[Measure
     base = matching(True if rule.where is None else rule.where, table, rule.allow_empty, rule.unit)
     if kind == "share" and rule.where is None and not by_passage:
         base = material.scored
+    if kind in ("sum", "mean") and not by_passage and pool.roles.of(table[getattr(rule, kind)]) != "attribute":
+        base = base & (material.scored | ~table[getattr(rule, kind)].blank)  # unscored items need no parameters
     chosen, weights = base, np.ones(len(table))
     if kind in ("sum", "mean"):
         weights = material.column_values(getattr(rule, kind), base if by_passage else base & material.eligible, table)
@@ -156,5 +158,5 @@ def _groups(rule: Rule, table: Table, chosen: Array, material: Material) -> Iter
         groups = {value: rows[chosen[rows]] for value, rows in column.groups.items() if chosen[rows].any()}
         if not groups and not rule.allow_empty:
             raise InputError(f"'{column.name}' is blank for every match", "Fill it in, or set allow_empty = true.")
-        for value in sorted(groups, key=float if column.is_numeric else str):
+        for value in sorted(groups, key=(lambda text: to_number(text) or 0.0) if column.is_numeric else str):
             yield value, groups[value], -1

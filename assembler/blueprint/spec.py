@@ -10,6 +10,7 @@ Length = Positive | Annotated[list[Positive], Meta(min_length=2, max_length=2)]
 Condition = str | bool
 Point = float | list[float]
 
+FILE_KEYS = ("pool", "model", "attributes", "stimuli", "constraints")
 LOGICAL_KINDS = ("include", "exclude", "enemies", "together")
 RULE_KINDS = ("count", "share", "sum", "mean", "information", "expected_score", *LOGICAL_KINDS)
 

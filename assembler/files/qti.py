@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -118,7 +118,7 @@ def read_items(folder: Path, names: Mapping[str, str]) -> dict[str, ItemFiles]:
         root = _parsed(path, read_bytes(path, limits.NETWORK_BYTES))
         for key in (root.get("identifier", ""), path.stem) if root.tag.endswith("assessmentItem") else ():
             found.setdefault(key, set()).add(path)
-    paths = {item: sorted(found.get(item) or found.get(name, set())) for item, name in names.items()}
+    paths = {item: sorted(found.get(item, ())) for item in names}
     if absent := [item for item, own in paths.items() if not own]:
         remedy = "Give each item an XML file that has its id as name or as identifier."
         raise InputError(f"there is no QTI item for {listing(absent)}", remedy, str(folder))
@@ -136,7 +136,7 @@ def _with_links(path: Path, folder: Path, contents: dict[str, bytes]) -> dict[st
     if name not in contents:
         contents[name] = read_bytes(path, limits.TABLE_BYTES)
         for element in _parsed(path, contents[name]).iter() if path.suffix.lower() == ".xml" else ():
-            for link in (urlsplit(element.get(key, "")) for key in _LINKS):
-                if link.path and not link.scheme and not link.netloc:
-                    _with_links(path.parent / unquote(link.path), folder, contents)
+            for link in (re.split("[?#]", element.get(key, ""))[0] for key in _LINKS):
+                if link and not re.match(r"[A-Za-z][\w+.-]*:|//", link):
+                    _with_links(path.parent / unquote(link).replace("\0", ""), folder, contents)
     return contents

@@ -24,7 +24,9 @@ Estimate = Array | dict[str, object]
 def _levels(label: str, count: int) -> tuple[int, ...] | None:
     """A spreadsheet turns 001 into 1, so bare digits are filled up from the left."""
     found = _LABEL.fullmatch(label)
-    digits = "" if found is None else found[1].zfill(count if label.isdecimal() else 0)
+    digits = (
+        "" if found is None else found[1].zfill(count if label.isdecimal() and (label == "0" or label[0] == "1") else 0)
+    )
     return tuple(map(int, digits)) if len(digits) == count else None
 
 
@@ -65,7 +67,7 @@ def read_estimates(source: TableLike, pool: Pool, order: Sequence[str], kind: st
         guesses, slips = _chances(guess), _chances(table["slip"])
         return [{"guess": guesses[row], "slip": slips[row], "gate": gates[row]} for (row,) in _rows(table, pool)]
     columns = {levels: _chances(column) for column in table if (levels := _levels(column.name, len(order)))}
-    if not columns:
+    if not columns or max(len(name) for name in table.names if _LABEL.fullmatch(name)) < len(order):
         raise InputError(f"this is not a table of estimates for {len(order)} abilities", _EXPORTS, table.source)
     profiles, values = np.array(list(columns)), np.column_stack(list(columns.values()))
     return [
@@ -84,6 +86,10 @@ def _from_patterns(table: Table, rows: Array, own: Sequence[str], order: Sequenc
     if None in patterns:
         raise labels.error(rows[patterns.index(None)], f"the label does not fit {len(own)} abilities", _REORDER)
     place = f"{table.source}, row {labels.rows[rows[0]]}"
+    if len(set(patterns)) < 2 ** len(own):
+        raise InputError(
+            f"the item has {len(set(patterns))} of its {2 ** len(own)} patterns", "Write the whole table.", place
+        )
     return _from_profiles(
         np.array(patterns)[:, [digits.index(name) for name in own]], _chances(table["prob"])[rows], place
     )
@@ -97,6 +103,8 @@ def _from_profiles(patterns: Array, values: Array, place: str) -> Array:
         same, lower = values[(patterns == wanted).all(1)], values[(patterns <= wanted).all(1)]
         if len(same) and np.ptp(same) > 1e-3:
             raise InputError("the item's chances depend on abilities that it does not tap", _REORDER, place)
+        if not len(same) and len(set(wanted)) == 1:
+            raise InputError("no column has all of the item's abilities, or none", "Write the whole table.", place)
         table.append(same[0] if len(same) else lower.max(initial=values.min()))
     return np.array(table)
 
@@ -114,7 +122,7 @@ def read_profiles(source: TableLike, order: Sequence[str]) -> AbilityModel:
     else:
         labels, chances = first.cells.tolist(), _chances(weights)
     profiles = [_levels(label, len(order)) for label in labels]
-    if None in profiles or len(set(profiles)) < len(profiles):
+    if None in profiles or max(map(len, labels)) < len(order) or len(set(profiles)) < len(profiles):
         problem = f"the labels are not distinct profiles of {len(order)} abilities"
         raise InputError(problem, "Write the table with its row names, such as 010.", table.source)
     return AbilityModel.from_profiles(order, np.array(profiles), chances, table.source)

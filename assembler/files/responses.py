@@ -31,13 +31,33 @@ def read_responses(
     ]
     if items is None:
         columns = _without_extras(columns, table.notes)
+    elif unread := [column for column in table if column not in {*others, *columns}]:
+        key = _unread(table, unread, key, [item for item in items if item not in table])
     if not columns:
         problem = f"no column is named as an item ({listing(items, 4)})" if items else "there are no item columns"
         raise InputError(problem, "Give a header row of item ids, and a row per examinee.", table.source)
     scores = np.column_stack([_scores(column, missing) for column in columns])
+    if len(scores) > 30 and (high := ~(scores == 0).any(0) & (scores.max(0) > 1)).any():
+        names = [column.name for column, own in zip(columns, high, strict=True) if own]
+        table.notes.append(f"Nobody scored 0 on {listing(names)}. Items' scores should count from 0.")
     examinees = np.arange(1, len(table) + 1).astype(str) if key is None else key.cells
     names = [spelling.get(folded(column.name), column.name) for column in columns]
     return Responses(names, examinees, scores, table.source, {name: _full(table, name) for name in extra}, table.notes)
+
+
+def _unread(table: Table, unread: list[Column], key: Column | None, absent: list[str]) -> Column | None:
+    """Notes the columns that name no item. Gives the column of ids, which may be the first of them."""
+    numbered = {to_number(item): item for item in absent}
+    for column in unread:
+        if (number := to_number(column.name)) is not None and number in numbered:
+            problem = f"the column '{column.name}' may be the item '{numbered[number]}'"
+            raise InputError(problem, "Write the id in the header as the pool has it.", table.source)
+    if key is None and unread[0] is next(iter(table)) and len(unread[0].distinct[0]) == len(table) > 1:
+        key = unread.pop(0)
+        table.notes.append(f"The column '{key.name}' is taken for the examinees' ids.")
+    if unread:
+        table.notes.append(f"These columns name no item, and were not read: {listing(each.name for each in unread)}.")
+    return key
 
 
 def _without_extras(columns: list[Column], notes: list[str]) -> list[Column]:
@@ -82,8 +102,14 @@ def _scores(column: Column, missing: Collection[str]) -> Array:
 
 
 def _looks_like_a_code(scores: Array) -> bool:
-    """7, 8 or 9 above a gap, as in 0, 1, 9."""
-    return scores[-1] in (7, 8, 9) and scores[0] < 7 and scores[scores < 7].max() <= 4
+    """7, 8 or 9 above a gap, as in 0, 1, 2, 9; or anything far above 0 and 1."""
+    return (
+        scores[-1] >= 7
+        and scores[:-1].tolist() == [0, 1]
+        or scores[-1] in (7, 8, 9)
+        and scores[0] < 7
+        and scores[scores < 7].max() <= 4
+    )
 
 
 def _numeric_frame(
@@ -99,7 +125,7 @@ def _numeric_frame(
     ):
         return None
     values = source.to_numpy(np.float32, na_value=np.nan)
-    if not (_is_score(values) & (values < 7) | np.isnan(values)).all():
+    if not (_is_score(values) & (values < 7) | np.isnan(values)).all() or not (values == 0).any(0).all():
         return None
     scores = np.ascontiguousarray(np.fmax(values, MISSING).astype(np.int8))
     return Responses(names, source.index.to_numpy(), scores, "the data frame")

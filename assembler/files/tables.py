@@ -122,7 +122,8 @@ def _named_header(rows: Sequence[Sequence[str]], known: set[str]) -> int | None:
     """A title can hold a known word too, but it is much narrower than the rows below it."""
     widest = max(map(_filled, rows), default=0)
     for index, row in enumerate(rows):
-        if _filled(row) * 2 > widest - (_filled(row) > 1) and any(folded(cell) in known for cell in row):
+        width = _filled(row) + (len(row) == widest == 2)  # R leaves the header of its row names empty
+        if width * 2 > widest - (width > 1) and any(folded(cell) in known for cell in row):
             return index
     return None
 
@@ -215,6 +216,9 @@ def _from_frame(frame: "pd.DataFrame") -> Table:
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write CSV. Text that a spreadsheet would run as a formula gets an apostrophe, which `read_table` removes."""
+
+    if path.suffix.lower() in SPREADSHEETS:
+        raise InputError("this table is written as CSV", "Give its name the ending .csv.", path.name)
 
     def inert(cell: object) -> object:
         runs = isinstance(cell, str) and cell.startswith(_FORMULA_START) and to_number(cell) is None

@@ -14,7 +14,8 @@ from assembler.errors import InputError
 PathLike = str | os.PathLike[str]
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _read: ContextVar[dict[str, str] | None] = ContextVar("read", default=None)
-_folder: ContextVar[Path | None] = ContextVar("folder", default=None)
+_confines: list[Path] = []
+"""For the whole process, as its working folder is, so that no thread slips out."""
 
 
 @contextmanager
@@ -31,23 +32,25 @@ def recording_inputs() -> Iterator[dict[str, str]]:
 @contextmanager
 def confined_to(folder: Path) -> Iterator[None]:
     """Work in the folder, and refuse to read any file outside it, whatever a blueprint or an option names."""
-    token = _folder.set(folder.resolve())
+    _confines.append(folder.resolve())
     try:
         with chdir(folder):
             yield
     finally:
-        _folder.reset(token)
+        _confines.pop()
 
 
 def refuse_outside(path: Path) -> None:
     """The message is the same whatever lies outside, so that it tells nothing about the machine."""
-    if (folder := _folder.get()) is not None:
+    for folder in _confines[-1:]:
         if (
             not (os.path.isfile(path) and path.resolve().is_relative_to(folder))
             or path.is_absolute()
             or ".." in path.parts
         ):
-            raise InputError("no such file was uploaded", "Upload it, and name it without a folder.", str(path))
+            raise InputError(
+                "no such file was uploaded", "Name it as it was uploaded, with no '..' or absolute path.", str(path)
+            )
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

@@ -74,7 +74,16 @@ class Pool:
 
     @property
     def ability_names(self) -> list[str]:
-        return list(self.roles.q_matrix or dict.fromkeys(name for names in self.abilities for name in names))
+        """For a pool without a model, where nothing else would catch a slip of the pen."""
+        names = list(self.roles.q_matrix or dict.fromkeys(name for own in self.abilities for name in own))
+        spelling = {name.casefold(): name for name in reversed(names)}
+        for name in names if "abilities" in self.roles else []:
+            parts = split_tags(name.casefold(), ",")
+            if spelling[name.casefold()] != name or len(parts) > 1 and any(part in spelling for part in parts):
+                problem = f"'{name}' would be an ability of its own"
+                faulty = np.array([name in own for own in self.abilities])
+                self.roles["abilities"].refuse(faulty, problem, "Split abilities by ';', and spell each one way.")
+        return names
 
     def irt(self, scaling: float = 1.0) -> IrtItems | None:
         return irt_items(self.roles, len(self), scaling) if self.roles.has_irt else None

@@ -15,6 +15,7 @@ from assembler.errors import InputError, suggestion
 MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "."})
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(\1\d{3})*([.,]\d+)?", re.ASCII)
+LOCAL_DATE = re.compile(r"\d{1,2}([./-])(\d{1,2}|[A-Za-z]{3})\1(\d{4}|\d\d)\b(?![./-])")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -88,6 +89,19 @@ class Column:
     def is_numeric(self) -> bool:
         return None not in self._parsed and any(not math.isnan(value or 0) for value in self._parsed)
 
+    @cached_property
+    def is_coded(self) -> bool:
+        """Whether it holds codes such as 1.1 and 1.10, which differ although the numbers do not."""
+        texts = {text for text in self.distinct[0] if re.fullmatch(r"\d+[.,]\d*[1-9]0*", text)}
+        return len({text.rstrip("0") for text in texts}) < len(texts)
+
+    def sortable(self) -> Array:
+        """The cells as text, unless they are dates that would sort wrongly as text."""
+        texts, codes = self.distinct
+        local = np.array([bool(LOCAL_DATE.match(text)) for text in texts])
+        self.refuse(local[codes], "the date '{}' has no one order as text", "Write dates as in 2026-03-01.")
+        return self.cells
+
     @property
     def is_remark(self) -> bool:
         """Whether it holds text, and no number at all."""
@@ -113,10 +127,12 @@ class Column:
 
     @cached_property
     def groups(self) -> dict[str, Array]:
-        """The rows that hold each non-blank value or tag. Equal numbers are one value, however spelled."""
+        """The rows that hold each non-blank value or tag. Equal numbers are one value, unless they are codes."""
         texts, codes = self.distinct
         rows_of_text = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-        if self.is_numeric:
+        if self.is_numeric and self.is_coded:
+            texts = ["" if text.casefold() in MISSING_WORDS else text for text in texts]
+        elif self.is_numeric:
             texts = ["" if value is None or math.isnan(value) else f"{value:.15g}" for value in self._parsed]
         found: dict[str, list[Array]] = {}
         for text, rows in zip(texts, rows_of_text, strict=False):

@@ -1,28 +1,26 @@
 """What the page's editor needs: a blueprint as text and as data, the pool's columns, and each rule's matches."""
 
-import copy
+import math
 import tempfile
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import msgspec
 import numpy as np
 import tomlkit
 
 import assembler
-from assembler.blueprint.changes import apply_setting
+from assembler.blueprint.changes import name_rules
 from assembler.blueprint.rules import rule_measures
-from assembler.blueprint.spec import Blueprint
+from assembler.blueprint.spec import FILE_KEYS, Blueprint
 from assembler.errors import InputError
 from assembler.files.structured import Document
 from assembler.samples.catalogue import write_examples
 from assembler.service.store import Store
 from assembler.service.tasks import among
 from assembler.workflows.case import Case
-from assembler.workflows.loading import load
+from assembler.workflows.loading import apply_settings, as_data, load
 
 _NAME = "blueprint.toml"
-_FILE_KEYS = ("pool", "model", "attributes", "stimuli", "constraints")
 _MODELS = (".toml", ".bif", ".xml", ".xmlbif", ".net", ".xdsl", "profiles.csv")
 
 
@@ -35,7 +33,7 @@ def inspected(store: Store, text: bytes | None, files: dict[str, bytes], setting
                 _start(list(files))
             document = Document.read(Path(_NAME))
             found["toml"], data = document.text, document.parse()
-            document.convert(data | {"reuse": []}, Blueprint)
+            document.convert(as_data(data), Blueprint)
             found["data"] = _changed(data, settings, list(files))
             found["toml"] = _rewritten(document.text, data, found["data"])
             Path(_NAME).write_text(found["toml"], encoding="utf-8")
@@ -58,42 +56,49 @@ def _start(names: list[str]) -> None:
 
 
 def _changed(original: dict[str, Any], settings: dict[str, Any], names: list[str]) -> dict[str, Any]:
-    data = copy.deepcopy(original)
-    for number, rule in enumerate(data.get("rule", []), 1):
-        rule.setdefault("name", f"rule {number}")
+    data = as_data(original)
+    name_rules(data)
     for key, value in settings.items():
         name, _, end = key.removeprefix("rule.").rpartition(".")
-        if (
-            key.startswith("rule.")
-            and all(rule["name"] != name for rule in data.get("rule", []))
-            and "constraints" in data
-        ):
+        own = any(rule["name"] == name for rule in data.get("rule", []))
+        if key.startswith("rule.") and name and not own and "constraints" in data:
             key, value = "relax.1", {"name": name, end: value}  # the rule stands in TestDesign's table
-        if key.startswith(("reuse.", "relax.")) and isinstance(data.get(key[:5]), dict):
-            data[key[:5]] = [data[key[:5]]]
-        apply_setting(data, key, value)
-        Document(f"the setting '{key}'").convert(data | {"reuse": []}, Blueprint)
+        apply_settings(data, {key: value})
+    for rule in data.get("rule", []):  # JSON has no infinity
+        for end in [end for end in ("min", "max") if rule.get(end) in (None, -math.inf, math.inf)]:
+            rule.pop(end, None)
+    for key in ("reuse", "relax"):
+        if isinstance(original.get(key), dict) and len(data.get(key, [])) == 1:
+            data[key] = data[key][0]
     # A browser uploads files without their folders.
     for table, keys in (
-        (data, _FILE_KEYS),
+        (data, FILE_KEYS),
         (data.get("history", {}), None),
         (data.get("structure", {}), ["responses"]),
     ):
         for key in (key for key in keys or list(table) if key in table and table[key] not in names):
             plain = PurePosixPath(str(table[key]).replace("\\", "/")).name
             table[key] = plain if plain.partition("#")[0] in names else table[key]
-    return msgspec.to_builtins(data)
+    return data
 
 
 def _rewritten(text: str, before: dict[str, Any], after: dict[str, Any]) -> str:
     """Only what differs is touched, so that the user's comments stay."""
 
     def merge(holder: Any, old: Any, new: Any) -> None:
+        if isinstance(old, list):  # one rule is added at the end, or one is removed
+            old = list(old)
+            while len(old) > len(new):
+                at = next((at for at, each in enumerate(new) if each != old[at]), len(new))
+                del holder[at], old[at]
+            for each in new[len(old) :]:
+                holder.append(each)
+                old.append(each)
         for key in [key for key in old if key not in new] if isinstance(old, dict) else ():
             del holder[key]
         for key, value in new.items() if isinstance(new, dict) else enumerate(new):
             was = old.get(key) if isinstance(old, dict) else old[key]
-            lists = isinstance(value, list) and isinstance(was, list) and len(value) == len(was)
+            lists = isinstance(value, list) and isinstance(was, list) and key in ("rule", "reuse", "relax")
             if value != was and (lists or isinstance(value, dict) and isinstance(was, dict)):
                 merge(holder[key], was, value)
             elif value != was:

@@ -25,7 +25,7 @@ ANSWERS: dict[str, type[results.Record]] = {
     "export": results.Written,
 }
 _TYPES: dict[Any, str] = {
-    str: "method replace item rule search score only kind weights blueprint source",
+    str: "method replace item rule search score only kind weights",
     int: "seed max_changes goal min_group starts max_steps",
     float: "time_limit tolerance",
     bool: "correlations weighted omitted priors",
@@ -34,8 +34,8 @@ _TYPES: dict[Any, str] = {
     dict[str, list[Any]] | list[str] | str: "vary",
     dict[str, float] | str: "shortest",
 }
-_FILES = "responses form start_from first second result estimates profiles pool model".split()
-_TYPE_OF = {name: kind for kind, names in _TYPES.items() for name in names.split()} | dict.fromkeys(_FILES, str)
+FILE_OPTIONS = "blueprint source responses form start_from first second result estimates profiles pool model".split()
+_TYPE_OF = {name: kind for kind, names in _TYPES.items() for name in names.split()} | dict.fromkeys(FILE_OPTIONS, str)
 _SPELLINGS = {"set": "settings", "from": "start_from"}
 _PART = re.compile(r"[^./\\:\x00-\x1f][^/\\:\x00-\x1f]*")
 
@@ -83,4 +83,6 @@ def arguments(
             remedy = "Upload it as `blueprint`." if name == "blueprint" else f"Give '{name}' in the options."
             raise InputError(f"{command} needs '{name}'", remedy)
         given[name] = (named or unused)[0]
+    if command in ("evaluate", "swap", "check") and ("items" in given) == ("form" in given):
+        raise InputError(f"{command} needs the form", "Give either 'items' or 'form' in the options.")
     return given

@@ -178,7 +178,7 @@ async def download_file(request: Request, run: str, name: str) -> Response:
         row, runner = _row(request, run), _runner(request)
         stored = runner.store.file(run, "output", name)
         if stored is None and name in _outputs(request, row):
-            return runner.desk.call("tasks.render", runner.store, run, row["command"], name)
+            return runner.press.call("tasks.render", runner.store, run, row["command"], name)
         return stored
 
     return _download(await asyncio.to_thread(content), name)

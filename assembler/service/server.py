@@ -1,8 +1,10 @@
 """`serve`."""
 
 import os
+import signal
 import socket
 import sys
+import threading
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -48,4 +50,6 @@ def serve(
         config = uvicorn.Config(create_app(settings, runner), log_level="warning", timeout_graceful_shutdown=2)
         address = f"[{host}]" if ":" in host else host
         print(f"Serving on http://{address}:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
+        if threading.current_thread() is threading.main_thread():  # so that the workers are closed in good order
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
         uvicorn.Server(config).run([listener])

@@ -13,10 +13,11 @@ import msgspec
 import assembler
 from assembler.errors import InputError
 from assembler.files.forms import write_forms
+from assembler.files.tables import split_sheet
 from assembler.files.text import confined_to, refuse_outside
 from assembler.report.views import view
 from assembler.results import Detection, Result
-from assembler.service.requests import ANSWERS, arguments
+from assembler.service.requests import ANSWERS, FILE_OPTIONS, arguments
 from assembler.service.store import Store
 from assembler.workflows.detection import write_detection
 from assembler.workflows.loading import Changes, load
@@ -24,7 +25,6 @@ from assembler.workflows.running import write_reports
 
 _OUT = Path(".out")
 _WRITTEN = {"calibrate": _OUT, "convert": _OUT, "score": _OUT / "scores.csv", "export": _OUT / "qti.zip"}
-_NAMING_FILES = "blueprint source responses form start_from first second result estimates profiles".split()
 
 
 @contextmanager
@@ -46,18 +46,21 @@ def vet(
         command, {name: each.default is each.empty for name, each in own.items()}, options, blueprint, list(files)
     )
     with among(store, files):
-        for name in given.keys() & _NAMING_FILES:
-            refuse_outside(Path(given[name].partition("#")[0] if given[name] not in files else given[name]))
+        for name in given.keys() & FILE_OPTIONS:
+            refuse_outside(split_sheet(given[name])[0])
         if deep and "blueprint" in given:
             changes = Changes.of(*(given.get(name, ()) for name in ("settings", "lock", "ban", "without")))
-            load(given["blueprint"], given.get("pool"), given.get("model"), changes).rows()
+            case = load(given["blueprint"], given.get("pool"), given.get("model"), changes)
+            case.rows()
+            if (structure := case.blueprint.structure) and structure.responses:
+                refuse_outside(split_sheet(structure.responses)[0])
     return msgspec.json.encode(given).decode()
 
 
 def execute(store: Store, run: str) -> None:
     if (row := store.run(run)) is None:
         return
-    function, given, said = getattr(assembler, row["command"]), msgspec.json.decode(row["options"]), time.monotonic()
+    function, given, said = getattr(assembler, row["command"]), msgspec.json.decode(row["options"]), 0.0
 
     def progress(message: str) -> None:
         nonlocal said

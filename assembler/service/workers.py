@@ -103,10 +103,12 @@ class Runner:
         self.store, self._stopping = store, False
         shutil.rmtree(store.folder / "scratch", ignore_errors=True)
         (store.folder / "scratch").mkdir(0o700, exist_ok=True)
-        self.desk = Worker(settings, 1, ["assembler.service.editing"])
+        self.desk = Worker(settings, 0, ["assembler.service.editing"])
         """For short jobs, which must not wait behind the runs."""
+        self.press = Worker(settings, 3, [])
+        """For reports, which may take seconds to draw."""
         warm = ["assembler.service.tasks", "assembler.workflows.assembly", "assembler.search.local.annealing"]
-        self._workers = [Worker(settings, 10, warm) for _ in range(settings.workers)]
+        self._workers = [Worker(settings, 3, warm) for _ in range(settings.workers)]
         self._wake, self._running = threading.Semaphore(0), dict[str, Future[Any]]()
         self.ended = 0
         """Goes up whenever a run ends, for those who wait on one."""
@@ -161,5 +163,5 @@ class Runner:
     def close(self) -> None:
         """Runs in progress stay as they are, and start again with the next service."""
         self._stopping = True
-        for worker in (*self._workers, self.desk):
+        for worker in (*self._workers, self.desk, self.press):
             worker.close()

@@ -1,19 +1,21 @@
 """What `calibrate` and `convert` share: a Q-matrix comes in, and a pool, a model and a blueprint go out."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from assembler.arrays import Array
 from assembler.blueprint.changes import Ids, split_ids
-from assembler.errors import InputError
+from assembler.errors import InputError, listing
 from assembler.files.networks import write_model
 from assembler.files.tables import TableLike, read_table, write_table
+from assembler.files.text import PathLike
 from assembler.items.abilities import AbilityModel
 from assembler.items.pool import Pool
 from assembler.items.roles import ID_NAMES
-from assembler.items.table import folded
+from assembler.items.table import Table, folded, split_tags
 from assembler.workflows.loading import load
 from assembler.workflows.starting import starter_blueprint
 
@@ -27,6 +29,7 @@ def read_q_matrix(items: TableLike | Pool, abilities: Ids | None, model: Ability
     pool = items
     if not isinstance(pool, Pool):
         table, named = read_table(pool, [*ID_NAMES, "abilities"]), split_ids(abilities or ())
+        table = _with_present_enemies(table)
         others = [column for column in table if column is not table.first_of(*ID_NAMES)]
         if (
             not named
@@ -43,6 +46,26 @@ def read_q_matrix(items: TableLike | Pool, abilities: Ids | None, model: Ability
     untapped = np.array([not own for own in pool.abilities])
     pool.roles["id"].refuse(untapped, "the item taps no ability", "Give it one, or remove its row.")
     return pool
+
+
+def _with_present_enemies(table: Table) -> Table:
+    """The items may be part of a larger pool, and a pool cannot name enemies that it lacks."""
+    if (enemies := table.first_of("enemies")) is None:
+        return table
+    present = set(table.key(*ID_NAMES).cells)
+    named = [split_tags(cell, ";" if cell in present else ";,") for cell in enemies.cells]
+    kept = replace(
+        enemies, cells=np.array([";".join(each for each in own if each in present) for own in named], object)
+    )
+    absent = sorted({each for own in named for each in own} - present)
+    notes = [f"Enemies that are not among these items are left out: {listing(absent)}."] * bool(absent)
+    return Table([kept if column is enemies else column for column in table], table.source, table.notes + notes)
+
+
+def refuse_replacing_a_bank(out: PathLike, may_hold_a_calibration: bool = False) -> None:
+    if not (may_hold_a_calibration and (Path(out) / "calibration.json").exists()):
+        for path in (Path(out) / name for name in BANK_FILES if (Path(out) / name).exists()):
+            raise InputError("the file exists, and would be lost", "Choose another --out, or move it.", str(path))
 
 
 def listed(table: Array) -> str:

@@ -28,7 +28,7 @@ from assembler.items.diagnostic import item_gates, item_scopes
 from assembler.items.pool import Pool
 from assembler.items.responses import MISSING, Responses
 from assembler.results import AbilityEstimate, Calibration, ItemEstimate
-from assembler.workflows.banks import BANK_FILES, listed, read_q_matrix, write_bank
+from assembler.workflows.banks import BANK_FILES, listed, read_q_matrix, refuse_replacing_a_bank, write_bank
 from assembler.workflows.describing import number
 from assembler.workflows.running import running, write_reports
 
@@ -62,6 +62,8 @@ def calibrate(
         outline = _all_profiles(pool) if given is None else given.without(pool.position)[0]
         scopes, read = item_scopes(pool, outline), _responses(responses, pool, split_ids(missing), weights)
         run.check_output(out, BANK_FILES)
+        if out is not None:
+            refuse_replacing_a_bank(out, may_hold_a_calibration=True)
         counts = [np.bincount(own[own != MISSING], minlength=2) for own in read.scores.T]
         shapes = _shapes(pool, outline, scopes, kind, counts)
         free = given is None or given.profiles is not None
@@ -105,8 +107,6 @@ def _responses(source: TableLike, pool: Pool, missing: list[str], weights: str |
     unanswered = (read.scores == MISSING).all(0)
     pool.roles["id"].refuse(unanswered, f"nobody in {read.source} answered '{{}}'", "Remove the item's row.")
     read = read.without_empty_rows()
-    if (high := (read.scores == 0).sum(0) + (read.scores.max(0) < 2) == 0).any():
-        read = read.noting(f"Nobody scored 0 on {listing(np.array(pool.ids)[high])}. Scores should count from 0.")
     return replace(read, extra={name: values / values.mean() for name, values in read.extra.items()})
 
 

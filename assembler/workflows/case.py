@@ -37,11 +37,10 @@ class Case:
         locate: Locate,
     ) -> None:
         self.blueprint, self.pool, self.folder, self.locate = blueprint, pool, folder, locate
-        self.notes = pool.table.notes + (pool.stimuli.notes if pool.stimuli else [])
         self.irt = pool.irt(blueprint.scaling)
         self.diagnostic: ItemTables | None = None
         self.assumed_model = model is None
-        if nodes or any(role in pool.roles for role in ("slip", "probs")) and (pool.ability_names or self.irt is None):
+        if nodes or any(role in pool.roles for role in ("slip", "probs")) and (any(pool.abilities) or self.irt is None):
             self.diagnostic = diagnostic_tables(pool, model or self._even_model(), nodes)
         elif model is not None:
             item_scopes(pool, model)  # refuses an unknown ability
@@ -58,6 +57,15 @@ class Case:
         names = list(model.names) if model else pool.ability_names
         self.material = Material(pool, self.irt, names, tapped, scored, eligible_items(blueprint, pool, locate))
         self._entropies: dict[tuple[object, ...], ExpectedEntropy] = {}
+
+    @property
+    def notes(self) -> list[str]:
+        """What reading the tables, and the conditions on them so far, found to remark on."""
+        pool = self.pool
+        notes = pool.table.notes + (pool.stimuli.notes if pool.stimuli else []) + pool.attributes.notes[:20]
+        if self.irt is not None and not any(role in pool.roles for role in ("a", "a1", "model")):
+            notes.append("The pool has no column 'a', so every slope is 1. [columns] can name another.")
+        return list(dict.fromkeys(notes))
 
     def _even_model(self) -> AbilityModel:
         names = self.pool.ability_names

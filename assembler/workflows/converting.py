@@ -10,7 +10,7 @@ from assembler.files.r_fits import read_estimates, read_profiles
 from assembler.files.tables import TableLike
 from assembler.files.text import PathLike, recording_inputs, staged
 from assembler.results import Written
-from assembler.workflows.banks import listed, read_q_matrix, write_bank
+from assembler.workflows.banks import listed, read_q_matrix, refuse_replacing_a_bank, write_bank
 
 
 def convert(
@@ -23,6 +23,7 @@ def convert(
     kind: str | None = None,
 ) -> Written:
     """Write pool.csv, profiles.csv and a starter blueprint from exported item estimates and the fit's Q-matrix."""
+    refuse_replacing_a_bank(out)
     with recording_inputs() as inputs:
         pool = read_q_matrix(items, abilities, None)
         order = split_ids(abilities or ()) or list(pool.roles.q_matrix)

@@ -30,7 +30,7 @@ def number(value: float) -> float | None:
 
 def bare_result(case: Case, status: str) -> Result:
     irt = case.blueprint.scaling if case.irt is not None else None
-    return Result(status=status, kind=case.kind, scaling=irt, columns=case.pool.column_roles, notes=list(case.notes))
+    return Result(status=status, kind=case.kind, scaling=irt, columns=case.pool.column_roles, notes=case.notes)
 
 
 def describe(

@@ -62,6 +62,8 @@ def evaluated(case: Case, items: Ids | None, form: FormsLike | None, run: Run) -
     result = describe(case, given.rows, given.objective, given.forms, run.budget)
     for described, number in zip(result.forms, given.numbers, strict=True):
         described.number = number
+    if len(given.numbers) < case.forms:
+        result.notes.append(f"Only {len(given.numbers)} of the blueprint's {case.forms} forms were given and checked.")
     result.status = "valid" if result.valid else "invalid"
     return result
 

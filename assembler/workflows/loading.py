@@ -10,12 +10,21 @@ import msgspec
 import numpy as np
 
 from assembler import limits
-from assembler.blueprint.changes import Ids, Settings, apply_setting, as_settings, item_rules, remove_rule, split_ids
+from assembler.blueprint.changes import (
+    Ids,
+    Settings,
+    apply_setting,
+    as_settings,
+    item_rules,
+    name_rules,
+    remove_rule,
+    split_ids,
+)
 from assembler.blueprint.compile import located
-from assembler.blueprint.spec import Blueprint
+from assembler.blueprint.spec import FILE_KEYS, Blueprint
 from assembler.errors import InputError
 from assembler.files import testdesign
-from assembler.files.forms import read_forms
+from assembler.files.forms import read_positions
 from assembler.files.networks import read_model
 from assembler.files.structured import Document
 from assembler.files.tables import TableLike, read_table
@@ -81,9 +90,9 @@ def _pool_table(
 def read_blueprint(path: PathLike) -> Blueprint:
     """A blueprint file as an object, with its paths made absolute."""
     document = Document.read(Path(path))
-    blueprint = document.convert(_plain(document.parse()), Blueprint)
+    blueprint = document.convert(as_data(document.parse()), Blueprint)
     folder = Path(path).absolute().parent
-    for key in ("pool", "model", "attributes", "stimuli", "constraints"):
+    for key in FILE_KEYS:
         setattr(blueprint, key, getattr(blueprint, key) and str(folder / getattr(blueprint, key)))
     blueprint.history = {label: str(folder / file) for label, file in blueprint.history.items()}
     if blueprint.structure and blueprint.structure.responses:
@@ -100,7 +109,7 @@ def _builtin(value: object) -> object:
     raise InputError(f"a blueprint cannot hold a {type(value).__name__}", remedy)
 
 
-def _plain(data: Any) -> dict[str, Any]:
+def as_data(data: Any) -> dict[str, Any]:
     data = msgspec.to_builtins(data, enc_hook=_builtin, str_keys=True)
     for key in ("reuse", "rule", "relax"):
         if isinstance(data.get(key), dict | tuple):
@@ -113,22 +122,21 @@ def load(
 ) -> Case:
     changes = changes or Changes()
     if isinstance(blueprint, Blueprint | Mapping):
-        document, folder, data = Document("the blueprint"), Path(), _plain(copy.copy(blueprint))
+        document, folder, data = Document("the blueprint"), Path(), as_data(copy.copy(blueprint))
     elif isinstance(blueprint, str | Path):
         document, folder = Document.read(Path(blueprint)), Path(blueprint).parent
-        data = _plain(document.parse())
+        data = as_data(document.parse())
     else:
         raise InputError(
             f"a {type(blueprint).__name__} is not a blueprint", "Pass the blueprint first, then pool and model."
         )
     document.convert(data, Blueprint)
-    for number, rule in enumerate(data.get("rule", []), 1):
-        rule["name"] = rule.get("name") or f"rule {number}"
+    name_rules(data)
     places: dict[int, Sequence[str | int] | str] = {
         id(rule): ("rule", at) for at, rule in enumerate(data.get("rule", []))
     }
-    settings = _plain(changes.settings)
-    spec = _changed(data, {key: value for key, value in settings.items() if not key.startswith("rule.")})
+    settings = as_data(changes.settings)
+    spec = apply_settings(data, {key: value for key, value in settings.items() if not key.startswith("rule.")})
 
     def file(name: str | None) -> Path | None:
         return None if name is None else folder / name.replace("\\", "/")
@@ -146,7 +154,9 @@ def load(
     if model is not None or spec.model is not None:
         abilities, nodes = read_model(file(spec.model) if model is None else model, spec.encoding).without(set(ids))
     if spec.history:
-        table = _with_history(table, ids, {label: read_forms(folder / name) for label, name in spec.history.items()})
+        table = _with_history(
+            table, ids, {label: read_positions(folder / name) for label, name in spec.history.items()}
+        )
     with located(document.place, "columns") if spec.columns else located(lambda _: ""):
         items = Pool(table, columns, abilities.names if abilities else (), stimuli)
     if spec.constraints is not None:
@@ -157,7 +167,7 @@ def load(
         data["order"] = spec.order or sorted(found.order, key=lambda key: not key.startswith("stimulus."))
         places |= {id(rule): place for rule, place in zip(found.rules, found.places, strict=True)}
     held = list(data.get("rule", []))  # keeps the ids in `places` from being reused
-    _changed(data, {key: value for key, value in settings.items() if key.startswith("rule.")})
+    apply_settings(data, {key: value for key, value in settings.items() if key.startswith("rule.")})
     for name in changes.without:
         remove_rule(data, name)
     added = item_rules("lock", changes.lock, items.position) + item_rules("ban", changes.ban, items.position)
@@ -185,27 +195,26 @@ class _Places:
         return self.document.place(path)
 
 
-def _changed(data: dict[str, Any], settings: Mapping[str, Any]) -> Blueprint:
+def apply_settings(data: dict[str, Any], settings: Mapping[str, Any]) -> Blueprint:
     for key, value in settings.items():
         apply_setting(data, key, value)
         if key in ("reuse", "rule", "relax") and key in data:
-            data[key] = _plain({key: data[key]})[key]
+            data[key] = as_data({key: data[key]})[key]
         Document(f"the setting '{key}'").convert(data, Blueprint)
-        for number, rule in enumerate(data.get("rule", []) if key == "rule" else [], 1):
-            rule["name"] = rule.get("name") or f"rule {number}"
+        name_rules(data)
     return msgspec.convert(data, Blueprint)
 
 
-def _with_history(table: Table, ids: Iterable[str], history: Mapping[str, Mapping[int, list[str]]]) -> Table:
+def _with_history(table: Table, ids: Iterable[str], history: Mapping[str, Mapping[int, Mapping[str, float]]]) -> Table:
     """Adds used_on, times_used and last_position. Items that have left the pool are passed over."""
     labels: dict[str, list[str]] = {item: [] for item in ids}
-    last: dict[str, int] = {}
+    last: dict[str, str] = {}
     for label, forms in history.items():
         for items in forms.values():
-            for position, item in enumerate(items, 1):
+            for item, position in items.items():
                 if item in labels:
                     labels[item].append(label)
-                    last[item] = position
+                    last[item] = f"{position:g}"
     added: dict[str, list[Any]] = {
         "used_on": [";".join(dict.fromkeys(each)) for each in labels.values()],
         "times_used": [len(each) for each in labels.values()],

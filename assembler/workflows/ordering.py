@@ -22,7 +22,7 @@ def sort_keys(case: Case) -> list[Array]:
 
 
 def _ranks(column: Column) -> Array:
-    ranks = np.unique(column.numbers if column.is_numeric else column.cells, return_inverse=True)[1]
+    ranks = np.unique(column.numbers if column.is_numeric else column.sortable(), return_inverse=True)[1]
     return np.where(column.blank, len(column), ranks)
 
 

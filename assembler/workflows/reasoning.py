@@ -45,12 +45,16 @@ def why(
             raise InputError(
                 f"there are no forms to ask about: the status is {base.status}", "Run `assemble` to see why."
             )
+        if list(items_by_form(base)) != list(range(1, max(case.forms, len(base.forms)) + 1)):
+            raise InputError("only some forms of the set are given", "Give all of them with --form, or --set forms=1.")
         holders = [each.number for each in base.forms if item in each.items]
         locks, bans = split_ids(lock) + ([] if holders else [f"1:{item}"]), split_ids(ban) + ([item] if holders else [])
         changes = Changes.of(settings, locks, bans, without)
         changes.settings["forms"] = max(case.forms, *items_by_form(base))
         other = run.sign(Solver(load(blueprint, pool, model, changes), run).solve())
-        cost = None if None in (base.objective, other.objective) else case.sign * (other.objective - base.objective)  # type: ignore[operator]
+        cost = None
+        if base.objective is not None and other.objective is not None and other.valid:
+            cost = case.sign * (other.objective - base.objective)
         return Reason(
             item=item,
             in_forms=holders,
@@ -84,8 +88,9 @@ def _in_words(item: str, holders: list[int], base: Result, other: Result, cost: 
     if other.status == "infeasible":
         rules = [name for name in other.conflict if name not in (f"ban {item}", f"lock 1:{item}")]
         return f"{state} {change}, no forms can meet {listing(rules, 12)}."
-    if not other.forms:
-        return f"{state} {change}, no forms were found."
+    state += "" if base.valid else " The forms as they are break a hard rule."
+    if not other.valid:
+        return f"{state} {change}, no valid forms were found."
     if other.violation > base.violation + 1e-9:
         return f"{state} {change}, soft rules are missed by {shown(other.violation)}, up from {shown(base.violation)}."
     if cost is None:

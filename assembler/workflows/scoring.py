@@ -39,8 +39,8 @@ def score(
         case = load_bank(source, model, abilities, settings)
         wanted = np.flatnonzero(case.material.scored) if form is None else scored_items(case, None, form)
         read = read_responses(responses, case.pool.names(wanted), split_ids(missing))
-        if form is not None and (absent := sorted({*case.pool.names(wanted)} - {*read.items})):
-            read = read.noting(f"These items have no column in the responses: {listing(absent, 20)}.")
+        if absent := sorted({*case.pool.names(wanted)} - {*read.items}):
+            read = read.noting(f"{len(read.items)} items are scored. These have no column: {listing(absent)}.")
         items = scored_items(case, read.items)
         found = (_profiles if is_diagnostic(case) else _thetas)(case, items, read)
         found.notes += case.notes + read.notes

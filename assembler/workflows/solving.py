@@ -51,13 +51,11 @@ class Solver:
         self.rows, self.objective = case.rows(count), case.objective(count, self.seed)
         if case.kind == "entropy" or case.blueprint.structure:
             limits.require(count, limits.JOINT_FORMS, "forms for entropy or [structure]", "Ask for fewer.")
-        if self.repair is not None:
-            self.rows, start = self.repair.restrict(self.rows, self.budget, self.seed)
         result = self._result([], start) if case.blueprint.structure is None else self._with_structure(start)
         if result.status == "infeasible":
             from assembler.workflows.explaining import explain
 
-            return explain(case, self.rows, self.budget, self.seed)
+            return explain(case, self.searched, self.budget, self.seed)
         if capacity is not None and result.forms:
             result.capacity_bound = capacity.bound
             result.status = "feasible" if result.status == "optimal" and count < capacity.bound else result.status
@@ -90,12 +88,16 @@ class Solver:
         """`cuts` rule out choices that failed a later test. They are no proof that nothing better exists."""
         placement, cuts, kept = self.case.placement, list(cuts), None
         for _ in range(_SEQUENCE_ROUNDS):
-            outcome = self._search(self.rows.keeping([*self.rows.constraints, *cuts]) if cuts else self.rows, start)
+            rows = self.rows.keeping([*self.rows.constraints, *cuts]) if cuts else self.rows
+            if self.repair is not None:  # after the cuts, since they may call for more changes
+                rows, start = self.repair.restrict(rows, self.budget, self.seed)
+            self.searched, outcome = rows, self._search(rows, start)
             if outcome.forms is None:
                 break
             if cuts:
-                outcome = replace(outcome, status="feasible", bound=kept[0].bound if kept else None)
+                outcome = replace(outcome, status="feasible", bound=kept[0].bound if kept and not self.repair else None)
             kept, start = (outcome, self._ordered(outcome)), None
+            shown = rows.keeping(each for each in rows.constraints if each not in cuts) if cuts else rows
             stuck = [each.culprits for items in (kept[1] if placement else []) for each in placement.standings(items)]  # type: ignore[union-attr]
             stuck = [items for items in stuck if len(items)]
             if not stuck or self.budget.spent():
@@ -105,8 +107,11 @@ class Solver:
             result = bare_result(self.case, outcome.status)
             result.notes += [f"The search got as far as {outcome.made:,} forms."] if outcome.made else []
             return result
-        result = describe(self.case, self.rows, self.objective, kept[1], self.budget, kept[0].orders)
+        result = describe(self.case, shown, self.objective, kept[1], self.budget, kept[0].orders)
         result.status, result.bound = kept[0].status if result.valid else "invalid", kept[0].bound
+        result.notes += [
+            "No order was found that meets [sequence]. Only items that `order` leaves tied can move."
+        ] * bool(stuck)
         return result
 
     def _with_structure(self, start: Start | None) -> Result:
@@ -142,7 +147,7 @@ class Solver:
         result.structure = StructureResult(
             passed=passed, replaced=replaced, objective_before=first.objective, cost=cost, checks=checks
         )
-        result.bound, result.valid = first.bound, result.valid and passed
+        result.bound, result.valid = None if self.repair and len(banned) else first.bound, result.valid and passed
         result.status = result.status if passed else "invalid"
         result.notes += [] if len(checks) == len(result.forms) else ["There was no time to check the structure."]
         return result

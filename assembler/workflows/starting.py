@@ -55,7 +55,7 @@ def starter_blueprint(
         lines += ["", "[[rule]]", 'name = "no parameters"', f"exclude = {_text(condition)}"]
     own = (column for column in items.table if items.roles.of(column) == "attribute" and column.name not in ignored)
     examples = [_example_rule(column, length) for column in own]
-    if items.ability_names:
+    if any(items.abilities):
         examples.insert(0, ['name = "each ability"', "count = true", 'per = "abilities"', "min = 1"])
     if items.passages:
         examples.insert(0, ['name = "items per passage"', "count = true", 'per = "stimulus"', "min = 2"])

@@ -77,6 +77,7 @@ def _make_disjoint(case: Case) -> list[str]:
         reuse=[msgspec.structs.replace(table, name="reuse") for table in anchors],
         rule=[rule for rule in old.rule if rule.forms is None],
         relax=[change for change in old.relax if change.name not in gone],
+        length=old.length or next((own.length for own in old.form.values() if own.length), None),
         form={},
     )
     ignored = special or old.form or anchors != old.reuse

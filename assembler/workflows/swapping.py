@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from assembler.arrays import Array
-from assembler.blueprint.changes import Ids, Settings, split_ids
+from assembler.blueprint.changes import Ids, Settings, form_and_id, split_ids
 from assembler.budget import Budget, Progress
 from assembler.errors import InputError
 from assembler.files.forms import FormsLike
@@ -53,7 +53,7 @@ def swap(
             earlier = {count: case.pool.names(held) for count, held in enumerate(given.forms, 1)}
             everywhere = ":" not in replace and sum(leaving in held for held in given.forms) > 1
             banned = Changes.of(settings, lock, [*split_ids(ban), name if everywhere else f"{number}:{name}"], without)
-            if given.numbers != list(earlier):
+            if given.numbers != list(earlier) or len(earlier) < case.forms:
                 found.notes.append("No single item serves. Give all the forms of the set to get a larger exchange.")
                 return found
             banned.settings["forms"] = len(earlier)
@@ -65,11 +65,9 @@ def swap(
 
 
 def _located(case: Case, given: Given, replace: str) -> tuple[int, int]:
-    number, colon, name = replace.strip().partition(":")
-    limited = bool(colon) and number.isdecimal() and replace.strip() not in case.pool.position
-    item = case.pool.index(name if limited else replace.strip())
-    holders = [at for at, held in enumerate(given.forms) if item in held]
-    holders = [at for at in holders if not limited or str(given.numbers[at]) == number]
+    number, name = form_and_id(replace.strip(), case.pool.position)
+    item = case.pool.index(name)
+    holders = [at for at, held in enumerate(given.forms) if item in held and number in (None, given.numbers[at])]
     if not holders:
         raise InputError(f"'{replace}' is not in the form", "Name one of its items.", "--replace")
     return holders[0], item

@@ -15,7 +15,7 @@ from assembler.blueprint.changes import Ids, Settings, parse_value, split_settin
 from assembler.budget import Budget, Progress, cores
 from assembler.errors import InputError
 from assembler.files.forms import write_forms
-from assembler.files.text import PathLike, staged
+from assembler.files.text import PathLike, recording_inputs, staged
 from assembler.parallel import spread
 from assembler.results import Result, Sweep, SweepRun
 from assembler.workflows.case import Case
@@ -66,6 +66,7 @@ def sweep(
 
         def solved(points: Sequence[dict[str, Any]], turns: int) -> list[SweepRun]:
             changes = [replace(common, settings=common.settings | point) for point in points]
+            run.budget.say(f"Starting {len(points)} run(s)")
             cases = [load(blueprint, pool, model, each) for each in changes]
             run.check_output(out, SWEEP_FILES)
             seconds = None if time_limit is None else max(0.9 * run.budget.remaining / turns, 1e-3)
@@ -101,8 +102,11 @@ def _solve(
     seconds: float | None,
     parent: Budget | None,
 ) -> Result:
-    run = Run(Budget(seconds, parent=parent), seed, inputs)
-    return run.sign(Solver(case, run, method).solve(), method=method, time_limit=seconds, **asdict(changes))
+    with recording_inputs() as read:  # such as the responses of [structure], in a thread or on another machine
+        run = Run(Budget(seconds, parent=parent), seed, inputs)
+        result = Solver(case, run, method).solve()
+    inputs.update(read)
+    return run.sign(result, method=method, time_limit=seconds, **asdict(changes))
 
 
 def _plain(point: dict[str, Any]) -> dict[str, Any]:
@@ -146,6 +150,12 @@ def _shortest(case: Case, shortest: str | Mapping[str, float], solved: Runner, b
     """Each run allows up to so many items, which makes more never worse. So doubling and halving find the edge."""
     name, wanted = _goal(shortest, case.kind)
     side, measured = _GOALS[name]
+    blueprint = case.blueprint
+    if blueprint.forms == "max" or any(own.length for own in blueprint.form.values()):
+        remedy = "Give `forms` a number, and remove the lengths of single forms."
+        raise InputError("the forms have no one length to shorten", remedy, "--shortest")
+    if name == "information":
+        name = blueprint.objective.column or (blueprint.objective.curve or name).replace("_", " ")
     # TestDesign's tables give the length as a rule.
     plain = [rule for rule in case.blueprint.rule if rule.count is True and rule.unit == "item"]
     lifted = {
@@ -161,7 +171,7 @@ def _shortest(case: Case, shortest: str | Mapping[str, float], solved: Runner, b
         return run.valid and all(side * (value - wanted) >= 0 for value in measured(run))
 
     def longest(run: SweepRun) -> int:
-        return max((len(form.items) for form in run.forms), default=0)
+        return min(max((len(form.items) for form in run.forms), default=0), run.settings["length"])
 
     short, long = 0, min(16, len(case.pool))
     while not (reached := reaches(long)) and long < len(case.pool) and not budget.spent():

@@ -6,7 +6,7 @@ import { $, button, choice, element, paragraphs, redraw, reporting, save, table 
 const KINDS = "count share sum mean information expected_score include exclude enemies together".split(" ");
 const OBJECTIVES = ["", "entropy", "information", "maximin", "target", "none"];
 
-export const work = { files: new Map(), toml: "", lock: new Set(), ban: new Set(), onchange() {} };
+export const work = { files: new Map(), toml: "", lock: new Set(), ban: new Set(), edited: false, onchange() {}, onopen() {} };
 let seen = { data: null, matches: {}, columns: [] };
 let conflict = null;
 let pending = Promise.resolve();
@@ -20,6 +20,7 @@ export function inspect(settings = () => ({})) {
     const found = await post("inspect", sent, work.files, { settings: JSON.stringify(settings()) });
     if (work.toml !== sent) return;
     seen = found;
+    work.edited = true;
     work.toml = found.toml ?? sent;
     draw();
   });
@@ -30,7 +31,9 @@ export function inspect(settings = () => ({})) {
 export async function open(files, toml = "") {
   Object.assign(work, { files: new Map(files), toml, lock: new Set(), ban: new Set() });
   conflict = null;
+  work.onopen();
   await inspect();
+  work.edited = false;
 }
 
 async function upload() {

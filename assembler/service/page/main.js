@@ -61,6 +61,7 @@ async function follow(id) {
 
 async function launch(command, given, extra = []) {
   await settled();
+  work.edited = false;
   $("#progress").textContent = "Sending…";
   const files = command === "compare" ? extra : new Map([...work.files, ...extra]);
   const toml = ["compare", "detect", "calibrate"].includes(command) ? "" : work.toml;
@@ -122,7 +123,14 @@ async function adopt(run) {
 
 async function reopen(id) {
   const run = await get(`runs/${id}`);
-  if (run.command !== "compare") await restore(run, "inputs", run.inputs);
+  if (run.command !== "compare") {
+    if (work.edited && !confirm("Open this run in place of the blueprint that you have edited?")) return;
+    await restore(run, "inputs", run.inputs);
+    if (run.options.settings || run.options.without) {
+      $("#alert").hidden = false;
+      $("#alert").textContent = `This run also had options that the editor does not hold: ${JSON.stringify([run.options.settings, run.options.without].flat().filter(Boolean))}`;
+    }
+  }
   for (const kind of ["lock", "ban"]) work[kind] = new Set([run.options[kind] ?? []].flat());
   drawOptions();
   show(await follow(id));
@@ -150,6 +158,7 @@ async function compare() {
   show(await launch("compare", { first: files[0][0], second: files[1][0] }, files));
 }
 
+work.onopen = () => ((current = null), ($("#result").hidden = true));
 work.onchange = $("#command").onchange = drawOptions;
 $("#run").onclick = reporting(runChosen);
 $("#compare").onclick = reporting(compare);
