@@ -90,7 +90,13 @@ class Program:
     def relaxation(self, budget: Budget, share: float = 1.0) -> Answer:
         """Solve as a linear program."""
         model, scales, cost_scale = self._model(relaxed=True)
-        solver, status = _run(model, "glop", "use_dual_simplex: true", budget, share)
+        pivots = 1000 + 20 * (self.row_count + len(self.lower))  # GLOP can cycle for ever on a degenerate program
+        for dual in ("true", "false"):
+            solver, status = _run(
+                model, "glop", f"use_dual_simplex: {dual} max_number_of_iterations: {pivots}", budget, share
+            )
+            if status in ("optimal", "infeasible") or budget.time_limited:
+                break
         if status != "optimal":
             return Answer("infeasible" if status == "infeasible" else "unknown")
         cost = solver.objective_value() / cost_scale

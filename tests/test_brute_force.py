@@ -18,7 +18,7 @@ def test_greedy_keeps_every_rule_and_gives_a_valid_bound(seed):
     assert disagreement(problem, assembler.assemble(problem.blueprint, problem.pool, MODEL, method="greedy")) is None
 
 
-@pytest.mark.parametrize("seed", range(1000, 1200))
+@pytest.mark.parametrize("seed", [*range(1000, 1200), 1271])  # GLOP cycles on the last
 def test_any_objective_rules_and_number_of_forms(seed):
     problem = Problem(seed)
     method = "greedy" if seed % 5 == 0 else "refined"
