@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import ClassVar, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -99,15 +99,19 @@ def cores() -> int:
 _blas: list[ThreadpoolController] = []
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """BLAS threads would compete with ours for the same cores, and on small matrices they only wait for each other."""
+    if not _blas:
+        _blas.append(ThreadpoolController())
+    return _blas[0].limit(limits=1, user_api="blas")
+
+
 def in_threads(work: Callable[[Job], Answer], jobs: Iterable[Job]) -> list[Answer]:
     """Map over all cores, in order. For work that releases the GIL."""
     queue = list(jobs)
     if len(queue) < 2:
         return [work(job) for job in queue]
-    if not _blas:
-        _blas.append(ThreadpoolController())
-    # BLAS threads would compete with ours for the same cores.
-    with _blas[0].limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         threads = ThreadPoolExecutor(min(max(cores(), 2), 8))
         try:
             return list(threads.map(work, queue))

@@ -11,7 +11,7 @@ from assembler.calibration.item_models import ItemModels
 from assembler.items.abilities import AbilityModel
 from assembler.items.tables import pattern_numbers
 
-_MOST_STARTS = 8
+_MOST_STARTS = 6
 _SEARCH_WORK = 2e8
 """Examinees times classes times steps, after which no more starts are begun."""
 

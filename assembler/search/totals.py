@@ -70,12 +70,16 @@ def _in_one_program(rows: Rows, objective: Additive, budget: Budget) -> Outcome 
 
 
 def _gains(rows: Rows, objective: Additive, shadow: list[Array]) -> Gains:
-    """For targets and maximin, how much nearer each item brings the form to its share of what is wanted."""
+    """For targets, how much nearer each item brings the form to its share of what is wanted."""
 
     def gains(form: int, chosen: list[int], candidates: list[int]) -> Array:
         totals = objective.features[chosen].sum(0) + objective.features[candidates]
         if objective.kind == "information":
             return np.nansum(objective.features[candidates] - objective.targets[form], 1)
+        if objective.kind == "maximin":  # the lowest totals count most
+            reached = objective.features[chosen].sum(0) - objective.targets[form]
+            ahead = (reached - np.nanmin(reached)) / (np.abs(objective.features).max() or 1)
+            return objective.features[candidates] @ np.nan_to_num(np.exp(-3 * ahead))
         done = (len(chosen) + 1) / max(len(shadow[form]), len(chosen) + 1)
         return objective.form_costs(objective.features[chosen].sum(0), form) - objective.form_costs(totals / done, form)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 from assembler import limits
 from assembler.arrays import Array
 from assembler.blueprint.changes import Ids, split_ids
-from assembler.budget import Progress
+from assembler.budget import Progress, one_blas_thread
 from assembler.calibration import quality
 from assembler.calibration.diagnostic import DiagnosticModel, best_fit
 from assembler.calibration.distributions import FEWER_PROFILES
@@ -31,6 +32,8 @@ from assembler.results import AbilityEstimate, Calibration, ItemEstimate
 from assembler.workflows.banks import BANK_FILES, listed, read_q_matrix, refuse_replacing_a_bank, write_bank
 from assembler.workflows.describing import number
 from assembler.workflows.running import running, write_reports
+
+_SMALL_CELLS = 1_000_000
 
 
 def calibrate(
@@ -69,10 +72,11 @@ def calibrate(
         free = given is None or given.profiles is not None
         latent = DiagnosticModel(outline, free, scopes, ItemModels(shapes, counts, priors), priors)
         data = Data(read.scores, np.array(list(map(len, counts))), latent.classes, read.extra.get(weights or ""))
-        with run.budget.holding_back(0.1):
+        with run.budget.holding_back(0.1), one_blas_thread():
             best, reached = best_fit(latent, data, starts, max_steps, run.budget, seed)
         run.budget.say("Working out standard errors and fit")
-        found = _described(pool, latent, data, best, scopes, kind, reached)
+        with one_blas_thread() if data.scores.size < _SMALL_CELLS else nullcontext():
+            found = _described(pool, latent, data, best, scopes, kind, reached)
         found.seed, found.notes = seed, pool.table.notes + read.notes + found.notes
         if run.budget.time_limited or run.budget.interrupted:
             found.notes.append("The fit was cut short, so another run may give another answer.")
