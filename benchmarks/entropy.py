@@ -116,7 +116,7 @@ def banks():
             case = load(*bank)
             judge = Judge(case)
             ours = judge(assembler.assemble(*bank, time_limit=10).forms[0].items)
-            best = min(judge(long_run(case, start, 12)) for start in (1, 2, 3))
+            best = min(judge(long_run(case, start, 9)) for start in (1, 2, 3))
             parts = [("greedy", ()), ("refined", ("swaps",)), ("refined", ("swaps", "solver"))]
             outcomes = (
                 least_entropy(case.rows(), case.objective(1, 0), method, Budget(3), 0, steps=steps)

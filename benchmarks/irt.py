@@ -3,9 +3,12 @@
 The baseline is the textbook program, with a 0/1 variable for each form and item, on HiGHS through SciPy.
 """
 
+import multiprocessing
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import irt_problems as problems
@@ -49,9 +52,11 @@ def saved(blueprint, folder):
 def compared(listed, ours, theirs):
     assembler.assemble(problems.SINGLE["fatigue_tif"])
     header("problem", "ours", "bound", "status", "s", "HiGHS", "s")
-    for name, blueprint in listed.items():
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:  # HiGHS uses one core
+        baselines = list(pool.map(timed, [partial(textbook, blueprint, theirs) for blueprint in listed.values()]))
+    for (name, blueprint), baseline in zip(listed.items(), baselines, strict=True):
         result, seconds = timed(lambda: assembler.assemble(blueprint, time_limit=ours))  # noqa: B023
-        row(name, result.objective, result.bound, result.status, seconds, *timed(lambda: textbook(blueprint, theirs)))  # noqa: B023
+        row(name, result.objective, result.bound, result.status, seconds, *baseline)
 
 
 def single():

@@ -18,6 +18,8 @@ REPLICATES = 99
 _TESTED_CLUSTERS = (2, 3, 4, 5)
 _NOISE_SDS, _NOISE_REPLICATES = 3.0, 25
 _LEAST_GAIN = 0.01
+_LEAST_SCORES = 0.05
+"""What chance gives a partition grows as items^1.5. A few weak items that break away gain less than this much of it."""
 
 
 def sizable(items: int) -> int:
@@ -121,7 +123,7 @@ def _clusters(weights: Array, noise: list[Array], rng: Array) -> Array:
     labels, value = by_restarts(weights, 2, 20, rng)
     for most in range(3, len(weights) // 2 + 1):
         finer, reached = by_restarts(weights, most, 20, rng)
-        if reached - value <= _LEAST_GAIN * value:
+        if reached - value <= max(_LEAST_GAIN * value, _LEAST_SCORES * len(weights) ** 1.5):
             break
         truth = _block_means(weights, labels)
         values = np.array([[by_restarts(truth + each, size, 3, rng)[1] for size in (most - 1, most)] for each in noise])
