@@ -85,13 +85,12 @@ def load():
     """20 clients each start 10 runs and poll them, which keeps both cores solving."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder), Service("data") as service:
         write_inputs(1)
-        files = {name: Path(name).read_bytes() for name in ("pool.csv", "model.toml")}
-        request, delays = (Path("entropy.toml").read_text(), files), []
+        request, delays = (Path("irt.toml").read_text(), {"irt.csv": Path("irt.csv").read_bytes()}), []
 
         def client(number):
             states = []
             for seed in range(10):
-                run = service.start(*request, method="greedy", seed=10 * number + seed)
+                run = service.start(*request, settings={"objective.theta": [number / 10 - seed / 10]})
                 while True:
                     response, seconds = timed(lambda: service.client.get(f"/api/runs/{run}"))  # noqa: B023
                     delays.append(seconds)
@@ -101,11 +100,11 @@ def load():
                 states.append(state)
             return states
 
-        service.result(*request, method="greedy"), psutil.cpu_percent()
+        service.result(*request), psutil.cpu_percent()
         states, seconds = timed(lambda: sum(ThreadPoolExecutor(20).map(client, range(20)), []))
         header("runs done of 200", "s", "cores busy, %", "status requests", "median, ms", "95th percentile, ms")
         row(states.count("done"), seconds, psutil.cpu_percent(), len(delays), *np.quantile(delays, [0.5, 0.95]) * 1000)
-        run = service.start(*request, "sweep", vary={"length": [18] * 100})
+        run = service.start(*request, settings={"forms": 5}, time_limit=300)
         while not service.client.get(f"/api/runs/{run}?wait=0.2").json()["progress"]:
             pass
         time.sleep(2)

@@ -110,8 +110,8 @@ def long_run(case, seed, seconds):
 
 def banks():
     header("bank", "10 s form", "best long run", "ratio", "greedy", "greedy + swaps", "+ OR-Tools")
-    for name, shape in (("tight", (8, 1000, 30)), ("graded", (10, 500, 36, True))):
-        for seed in range(10):
+    for seed in range(10):
+        for name, shape in (("tight", (8, 1000, 30)), ("graded", (10, 500, 36, True))):
             bank = diagnostic_bank(seed, *shape)
             case = load(*bank)
             judge = Judge(case)

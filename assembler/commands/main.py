@@ -1,5 +1,7 @@
 """The `assembler` command."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -36,6 +38,9 @@ def _root(
 
 def main() -> None:
     clock.count_from_process_start()
+    # Collecting garbage while libraries load, tables are read and the process ends costs a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -97,7 +97,7 @@ class Search:
         self.floor: Floor = totals_floor(rows, objective, budget)
         self.bound = self.floor.cost
         self._scale = float(np.abs(objective.totals(self.best)).max())
-        self._pace = 0.0
+        self._pace, self._slowest = 0.0, 0.05
         self._reachable = objective.kind == "target" and self.floor.relaxed < 1e-7 * self._scale
         """Whether the relaxation meets the targets. If not, they work like a maximin."""
 
@@ -194,7 +194,7 @@ class Search:
 
     def _exchange(self, forms: list[Array], number: int) -> None:
         """The two worst forms at a time. One that is stuck takes a slightly worse exchange, to have new ones to try."""
-        objective, stuck, slowest = self.objective, 0, 0.0
+        objective, stuck = self.objective, 0
 
         def attempt(job: tuple[int, np.random.Generator]) -> list[Array]:
             form, rng = job
@@ -204,7 +204,7 @@ class Search:
             return exchanges(self.rows.given(form, forms), objective.only([form]), forms[form], levels, breadth, rng)
 
         for step in range((2 + self.rows.forms // 2) * min(1 + number, 8)):
-            if self._settled or stuck > 5 + 3 * number or self.budget.spent(slowest):
+            if self._settled or stuck > 5 + 3 * number or self.budget.spent(1.5 * self._slowest):
                 return
             started, before, costs = self.budget.elapsed, self.cost, objective.form_costs(objective.totals(forms))
             worst = (2 * np.argsort(-costs, kind="stable").tolist())[:2]
@@ -218,7 +218,7 @@ class Search:
                 forms = next((trial for trial in trials if self.start.admits(self.rows, trial)), forms)
                 self._consider(forms)
             stuck = 0 if objective.cost(forms) < min(costs.max(), 1.5 * before) else stuck + 1
-            slowest = max(slowest, self.budget.elapsed - started)
+            self._slowest = max(self._slowest, self.budget.elapsed - started)
             self.budget.say(f"Exchanging items, step {step + 1}: {self.cost:.5f}")
 
     def _solve_each(self) -> None:
