@@ -36,7 +36,7 @@ class Service:
                 process.kill()
         self.process.wait()
 
-    def post(self, blueprint, files, command="assemble", headers=None, **options):
+    def post(self, blueprint, files, /, command="assemble", headers=None, **options):
         parts = [("blueprint", ("blueprint.toml", blueprint))] * bool(blueprint)
         parts += [("files", file) for file in files.items()]
         fields = {"command": command, "options": json.dumps(options)}
