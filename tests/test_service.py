@@ -22,7 +22,7 @@ LONG = (
     SCHOOL.read_text().replace("../../models/", ""),
     {path.name: path.read_bytes() for path in [*SCHOOL.parent.glob("*.csv"), ROOT / "models" / "school_maths.toml"]},
 )
-ENDLESS = {"command": "sweep", "vary": {"length": [24] * 40}, "settings": {"forms": 2}}
+ENDLESS = {"settings": {"forms": 3}, "time_limit": 300}
 
 
 @pytest.fixture(scope="module")
@@ -174,7 +174,7 @@ def test_a_token_and_the_limit_on_time(tmp_path):
         assert service.client.get("/api/runs").status_code == 401
         assert service.post(*SMALL, headers={"Authorization": "Bearer wrong"}).status_code == 401
         service.client.headers["Authorization"] = "Bearer " + "a" * 16
-        assert "limit of 3 s" in service.finished(service.start(*LONG, **ENDLESS))["error"]
+        assert "limit of 3 s" in service.finished(service.start(*LONG, "sweep", vary={"length": [24] * 40}))["error"]
 
 
 def test_the_limit_on_memory(tmp_path):

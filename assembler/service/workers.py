@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import os
 import shutil
+import signal
 import threading
 import time
 from collections.abc import Callable
@@ -36,6 +37,7 @@ def _watch(megabytes: int) -> None:
 
 def _warm(megabytes: int, niceness: int, modules: list[str]) -> None:
     threading.Thread(target=_watch, args=(megabytes,), daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a handler in Python would wait for the interpreter
     if hasattr(os, "nice"):
         os.nice(niceness)  # so that the server answers at once while every core solves
     for module in modules:
