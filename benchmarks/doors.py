@@ -52,7 +52,7 @@ def jobs(item):
     yield "swap", "swap", ["irt.csv"], irt | {"form": "result.json", "replace": item}
     yield "why", "why", ["irt.csv"], irt | {"item": item, "form": "result.json"}
     yield "sweep", "sweep", ["irt.csv"], irt | {"vary": "length=59..62"}
-    yield "bank", "bank", ["irt.csv"], irt
+    yield "bank, limited to 20 s", "bank", ["irt.csv"], irt | {"time_limit": 20}
     yield "compare", "compare", [], {"first": "result.json", "second": "result.json"}
     yield "export", "export", [], {"result": "result.json"}
     yield "check", "check", ["irt.csv"], irt | {"form": "result.json"}
@@ -63,7 +63,11 @@ def jobs(item):
 
 def through_each_door(service, command, needed, given):
     words = [given[name] for name in POSITIONAL if name in given]
-    words += [f"--{name.replace('settings', 'set')}={value}" for name, value in given.items() if name not in POSITIONAL]
+    words += [
+        f"--{name.replace('settings', 'set').replace('_', '-')}={value}"
+        for name, value in given.items()
+        if name not in POSITIONAL
+    ]
     files = {name: Path(name).read_bytes() for name in [*needed, *given.values()] if Path(name).is_file()}
     _, whole, megabytes = measured_command(command, *words)
     repeats = 2 if whole < 3 else 1
