@@ -140,6 +140,15 @@ def test_cancel_ends_the_solver(service):
     assert psutil.wait_procs([worker], 30)[1] == [] and service.result(*SMALL)["valid"]
 
 
+def test_a_run_that_waits_behind_a_cancelled_one_finishes(tmp_path):
+    with Service(tmp_path, "--workers", 1) as service:
+        for _ in range(2):
+            doomed, waiting = service.start(*LONG, **ENDLESS), service.start(*SMALL)
+            until_solving(service, doomed)
+            service.client.post(f"/api/runs/{doomed}/cancel")
+            assert service.finished(waiting)["state"] == "done"
+
+
 def test_a_crashed_worker_fails_only_its_own_run(service):
     doomed, other = service.start(*LONG, **ENDLESS), service.start(*LONG, method="greedy")
     until_solving(service, doomed)

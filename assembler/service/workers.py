@@ -66,6 +66,14 @@ class Worker:
         pool.schedule(os.getpid)  # starts the process now
         return pool
 
+    def _stop(self) -> None:
+        self._pool.stop()
+        self._pool.join()
+
+    def _renew(self) -> None:
+        self._stop()
+        self._pool = self._new_pool()
+
     def call(self, name: str, *arguments: Any, started: Callable[[Future[Any]], None] = lambda _: None) -> Any:
         limits = self._settings
         for _ in range(2):
@@ -73,14 +81,19 @@ class Worker:
                 if self._closed:
                     break
                 if not self._pool.active:
-                    self._pool.join()
-                    self._pool = self._new_pool()
+                    self._renew()
                 future = self._pool.schedule(_call, (name, *arguments), timeout=limits.max_seconds)
             started(future)
             try:
                 return future.result()
             except BrokenProcessPool:  # it had died before it took the job
                 continue
+            except CancelledError:
+                # pebble ends the process some time later, when its files may be gone or it may hold the next job.
+                with self._lock:
+                    if not self._closed:
+                        self._renew()
+                raise
             except TimeoutError:
                 raise WorkerFailed(
                     f"It passed the service's limit of {limits.max_seconds:g} s. Give a time_limit."
@@ -96,8 +109,7 @@ class Worker:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-        self._pool.stop()
-        self._pool.join()
+        self._stop()
 
 
 class Runner:
