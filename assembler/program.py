@@ -47,6 +47,12 @@ class Program:
         self.integer = np.append(self.integer, np.full(count, integer))
         return np.arange(first, first + count)
 
+    def twins(self, variables: Array, upper: ArrayLike) -> Array:
+        """New variables that enter each row so far as these do."""
+        entries, twins = self.arrays()[0][:, variables].tocoo(), self.variables(len(variables), 0, upper)
+        self._entries.append((entries.row, twins[entries.col], entries.data))
+        return twins
+
     def rows(self, blocks: list[Block], lower: ArrayLike = -math.inf, upper: ArrayLike = math.inf) -> Array:
         """lower <= sum of matrix @ variables over the blocks <= upper. A number stands for that multiple of I."""
         count = 0

@@ -9,7 +9,9 @@ from assembler.budget import Budget
 from assembler.errors import InputError
 from assembler.objectives.additive import Additive
 from assembler.search.averaged import Averaged
-from assembler.search.feasible import Start, first_forms
+from assembler.search.feasible import Start, first_forms, joint_size
+
+_THOROUGH_JOINT = 20_000
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,10 @@ def most_forms(rows_for: Callable[[int], Rows], budget: Budget, seed: int) -> Ca
             failed, bound = trying, trying - 1 if found.status == "infeasible" else bound
         # The relaxation is seldom far out, so the steps down from it start small.
         trying = max((made + failed) // 2, failed - max(1, bound - failed + 1))
-    if made < bound and not budget.spent():
+        if found.made > made:  # forms in mass come in the same order each time, so no more of them can be had
+            trying, failed = found.made, found.made + 1
+    # On a large problem a thorough search takes minutes, and gains one form at most.
+    if made < bound and not budget.spent() and (budget.seconds or joint_size(rows_for(made + 1)) <= _THOROUGH_JOINT):
         found = first_forms(rows_for(made + 1), budget, seed + 1)
         made, start = (made, start) if found.forms is None else (made + 1, found)
         bound = made if found.status == "infeasible" else bound

@@ -12,7 +12,7 @@ from assembler.blueprint.rows import Rows
 from assembler.budget import Budget
 from assembler.objectives.additive import Additive
 from assembler.search.averaged import Averaged
-from assembler.search.feasible import first_forms
+from assembler.search.feasible import SOLVER_ITEMS, first_forms, joint_size, plainly_impossible
 
 Part = TypeVar("Part")
 
@@ -39,12 +39,15 @@ def is_given(constraint: Constraint) -> bool:
     return not (constraint.name == "length" and getattr(constraint, "quiet", False) and constraint.upper == math.inf)
 
 
-def minimal_conflict(rows: Rows, budget: Budget, seed: int) -> Conflict:
-    """For rows that are infeasible: first the fewest whole rules, then the fewest of their groups."""
+def minimal_conflict(rows: Rows, budget: Budget, seed: int, settle: bool = True) -> Conflict:
+    """For rows that are infeasible: first the fewest whole rules, then the fewest of their groups.
+
+    To `settle` is to show with forms that each rule is needed.
+    """
     named: dict[str, list[Constraint]] = {}
     for each in filter(is_given, rows.hard().constraints):
         named.setdefault(each.name, []).append(each)
-    unsettled = False
+    unsettled = not settle
 
     def relaxation_fails(kept: list[Constraint]) -> bool:
         return Averaged(just(rows, kept), Additive.none(rows.items, rows.forms)).impossible(budget)
@@ -52,6 +55,8 @@ def minimal_conflict(rows: Rows, budget: Budget, seed: int) -> Conflict:
     def fails(kept: list[Constraint]) -> bool:
         nonlocal unsettled
         with budget.holding_back(0.6):
+            if unsettled and joint_size(rows) > SOLVER_ITEMS:  # only a local search would follow, and it proves nothing
+                return plainly_impossible(just(rows, kept), budget)
             status = first_forms(just(rows, kept), budget, seed, thorough=False).status
         unsettled |= status == "unknown"
         return status == "infeasible"

@@ -17,7 +17,7 @@ SMALL_JOINT = 400
 """Form-item choices up to which one program for all forms beats a local search."""
 
 SOLVER_ITEMS = 6000
-_LARGEST_JOINT = 200_000
+_LARGEST_JOINT = 30_000
 _NODES = 20_000
 
 
@@ -66,25 +66,26 @@ def first_forms(rows: Rows, budget: Budget, seed: int, thorough: bool = True, ne
     budget.say("Looking for forms that meet the rules")
     if is_mass(rows):
         return in_mass(rows, Additive.none(rows.items, rows.forms), budget, seed)
+    moves = 600_000 + 300_000 * min(rows.forms, 10 if thorough else 3) + 40_000 * rows.forms
     if joint_size(rows) <= (SOLVER_ITEMS if rows.forms == 1 else SMALL_JOINT):
         start = _by_solver(rows, budget, 0.5, _NODES if thorough else 2000)
         if start.status != "unknown":
             return start
-        return _by_annealing(rows, budget, seed, 8 if thorough else 1, near) or (
+        return _by_annealing(rows, budget, seed, moves, 8 if thorough else 1, near) or (
             _by_solver(rows, budget, 1) if thorough else start
         )
     if rows.items <= SOLVER_ITEMS and plainly_impossible(rows, budget):
         return Start("infeasible")
-    found = _by_annealing(rows, budget, seed, 1, near)
+    found = _by_annealing(rows, budget, seed, moves, 1, near)
     if found is None and rows.items > SOLVER_ITEMS and plainly_impossible(rows, budget):
         return Start("infeasible")
-    found = found or (_by_annealing(rows, budget, seed + 1, 4) if thorough else None)
+    found = found or (_by_annealing(rows, budget, seed + 1, moves, 4) if thorough else None)
     if found is not None:
         return found
     solvable = joint_size(rows) <= (_LARGEST_JOINT if thorough else SOLVER_ITEMS)
     start = _by_solver(rows, budget, 0.5, 2000 if thorough else 100) if solvable else Start("unknown")
     if start.status == "unknown" and budget.seconds is not None and thorough:
-        return _by_annealing(rows, budget, seed + 2, 10**6) or start
+        return _by_annealing(rows, budget, seed + 2, moves, 10**6) or start
     return start
 
 
@@ -126,18 +127,19 @@ def _by_solver(rows: Rows, budget: Budget, share: float, nodes: int = _NODES) ->
     return Start("optimal" if proven else "feasible", forms, violation)
 
 
-def _by_annealing(rows: Rows, budget: Budget, seed: int, effort: int, near: Forms | None = None) -> Start | None:
+def _by_annealing(
+    rows: Rows, budget: Budget, seed: int, moves: int, rounds: int, near: Forms | None = None
+) -> Start | None:
     from assembler.search.local.annealing import Annealer
     from assembler.search.local.landscape import Landscape
 
     landscape = Landscape(rows)
-    moves = 300_000 * (2 + min(rows.forms, 100))
 
     def chain(number: int) -> Start | None:
         annealer = Annealer.for_any_valid(landscape, np.random.default_rng([seed, number]))
         if near is not None:
             annealer.place(near)
-        for _ in range(effort):
+        for _ in range(rounds):
             if rows.soft:
                 annealer.lessen_violation(budget, moves)
             else:

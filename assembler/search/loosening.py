@@ -24,11 +24,12 @@ from assembler.search.formulation import Formulation, Slack
 
 _LARGEST_JOINT = 20_000
 _NODES = 2000
+Ends = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Loosening:
-    bounds: dict[Constraint, tuple[float, float]]
+    bounds: dict[Constraint, Ends]
     least: bool
 
 
@@ -38,8 +39,12 @@ def loosen(rows: Rows, budget: Budget, seed: int, among: Collection[Constraint] 
     prices = {each: _price(each, rows) for each in rows.constraints if is_given(each) and (not among or each in among)}
     budget.say("Looking for the smallest change")
     if joint_size(rows) > (SOLVER_ITEMS if rows.forms == 1 else SMALL_JOINT):
-        if (forms := _by_average(rows, prices, budget, seed)) is not None:
-            return Loosening(_covering(rows, forms), True)
+        if widened := _for_average(rows, prices, budget):
+            changed = rows.keeping(replace(each, lower=lower, upper=upper) for each, (lower, upper) in widened.items())
+            with budget.holding_back(0.5):
+                forms = first_forms(changed, budget, seed, thorough=False).forms
+            if forms is not None:
+                return Loosening(_covering(rows, forms), True)
     if joint_size(rows) <= _LARGEST_JOINT and not budget.spent():
         model = Formulation(rows, elastic=True)
         _charge(model.program, model.gives, prices, rows.items)
@@ -51,6 +56,14 @@ def loosen(rows: Rows, budget: Budget, seed: int, among: Collection[Constraint] 
     )
     forms = first_forms(rows.keeping(soft), budget, seed, thorough=False).forms
     return None if forms is None or not all(map(len, forms)) else Loosening(_covering(rows, forms), False)
+
+
+def reach(rows: Rows, subject: Constraint, budget: Budget, seed: int) -> Ends | None:
+    """How far the subject's bounds must move at least, if the other rules are to hold. None if that is not known."""
+    if joint_size(rows) > SOLVER_ITEMS:
+        return (_for_average(rows, {subject: _price(subject, rows)}, budget) or {}).get(subject)
+    found = loosen(rows, budget, seed, [subject])
+    return found.bounds.get(subject) if found and found.least else None
 
 
 def _price(constraint: Constraint, rows: Rows) -> float:
@@ -75,8 +88,8 @@ def _charge(
             program.upper[under] = max(constraint.lower - 1, 0)
 
 
-def _by_average(rows: Rows, prices: Mapping[Constraint, float], budget: Budget, seed: int) -> list[Array] | None:
-    """No change is smaller than the least that the averaged form needs, so forms that meet that one settle it."""
+def _for_average(rows: Rows, prices: Mapping[Constraint, float], budget: Budget) -> dict[Constraint, Ends] | None:
+    """The bounds after the least change that the averaged form needs. No forms can do with a smaller one."""
     averaged = Averaged(rows, Additive.none(rows.items, rows.forms), elastic=True)
     program = averaged.model.program
     _charge(program, averaged.gives, prices, rows.items)
@@ -84,21 +97,20 @@ def _by_average(rows: Rows, prices: Mapping[Constraint, float], budget: Budget, 
     answer = program.solve(budget, _NODES, 0.3)
     if answer.status != "optimal" or answer.values is None or answer.cost < 1e-9:
         return None
-    widened = []
+    widened = {}
     for each in rows.constraints:
         under, over = answer.values[list(averaged.gives[each])].round(7) if each in averaged.gives else (0, 0)
         if not (getattr(each, "all_or_none", False) and under):
-            widened.append(replace(each, lower=each.lower - under, upper=each.upper + over))
-    with budget.holding_back(0.5):
-        return first_forms(rows.keeping(widened), budget, seed, thorough=False).forms
+            widened[each] = float(each.lower - under), float(each.upper + over)
+    return widened
 
 
-def _covering(rows: Rows, forms: list[Array]) -> dict[Constraint, tuple[float, float]]:
+def _covering(rows: Rows, forms: list[Array]) -> dict[Constraint, Ends]:
     """New bounds for each constraint that these forms break."""
     found, reached = rows.assess(forms), {}
     for index in np.flatnonzero(found.distances.any(0)):
         reached[rows.measures[index]] = np.nanmin(found.values[:, index]), np.nanmax(found.values[:, index])
-    ranges: dict[Constraint, tuple[float, float]] = dict(reached.items())
+    ranges: dict[Constraint, Ends] = dict(reached.items())
     for each, value, _ in (entry for entry in found.across if entry[2]):
         is_reuse = isinstance(each, ReuseLimit)
         ranges[each] = reuse_range(each, rows.indicators(forms)[:, each.items]) if is_reuse else (value, value)  # type: ignore

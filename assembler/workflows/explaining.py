@@ -16,7 +16,7 @@ from assembler.errors import listing
 from assembler.report.views import request, shown
 from assembler.results import Bounds, Relaxation, Result
 from assembler.search.conflict import Conflict, just, minimal_conflict
-from assembler.search.loosening import loosen
+from assembler.search.loosening import loosen, reach
 from assembler.workflows.case import Case
 from assembler.workflows.describing import bare_result, number
 from assembler.workflows.repairing import CHANGES
@@ -66,21 +66,20 @@ def in_words(rows: Rows, conflict: Conflict, budget: Budget, seed: int) -> str:
     scope = f"For {rows.forms} forms, " if rows.forms > 1 else ""
     plain = [each for each in members if isinstance(each, Measure) and not each.all_or_none and each.name != "sequence"]
     for subject in sorted(plain, key=lambda each: (each.logical, each.name == "length", each.lower <= 0))[:2]:
-        found = loosen(just(rows, members), budget, seed, [subject])
-        if found is None or not found.least or subject not in found.bounds:
+        if (ends := reach(just(rows, members), subject, budget, seed)) is None:
             continue
-        (lower, upper), others = found.bounds[subject], [each for each in members if each is not subject]
+        (lower, upper), others = ends, [each for each in members if each is not subject]
         unit = " item(s)" if subject.is_count and (subject.terms.columns < rows.items).all() else ""
         unit += " in each" if rows.forms > 1 and subject.forms is None and not subject.spread else ""
         if lower < subject.lower and upper > subject.upper:
             continue
-        asks, reach = (
+        asks, gives = (
             (f"needs at least {shown(subject.lower)}", f"at most {shown(lower)}")
             if lower < subject.lower
             else (f"allows at most {shown(subject.upper)}", f"no less than {shown(upper)}")
         )
         because = f"with {listing(_by_rule(others))} " if others else ""
-        return f"{scope}'{subject.label}' {asks}{unit}, but {because}the pool can give {reach}."
+        return f"{scope}'{subject.label}' {asks}{unit}, but {because}the pool can give {gives}."
     return f"{scope}{'these' if scope else 'These'} cannot hold together: {listing(_by_rule(members), 12)}."
 
 

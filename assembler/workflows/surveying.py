@@ -7,16 +7,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from assembler import limits
 from assembler.blueprint import spec
 from assembler.blueprint.changes import Ids, Settings
 from assembler.blueprint.constraints import Measure, Terms
-from assembler.blueprint.rows import Rows
+from assembler.blueprint.rows import Forms, Rows
 from assembler.budget import Budget, Progress
 from assembler.errors import InputError, listing
 from assembler.results import Bank, Need
 from assembler.search.capacity import most_forms
 from assembler.search.conflict import minimal_conflict
-from assembler.search.supply import copies_needed, forced_items
+from assembler.search.supply import copies_needed, forced_items, inclusions
 from assembler.workflows.case import Case
 from assembler.workflows.explaining import in_words
 from assembler.workflows.loading import BlueprintLike, Changes, PoolLike, load
@@ -44,17 +45,17 @@ def bank(
         notes = case.notes + _make_disjoint(case)
         with budget.holding_back(0.5):
             capacity = most_forms(case.rows, budget, seed)
-        found = Bank(
-            capacity=capacity.forms, capacity_bound=capacity.bound, goal=goal or capacity.forms + 1, notes=notes
-        )
-        if capacity.forms or not capacity.bound:
+        bounded = capacity.bound < limits.FORMS
+        goal = goal or 1 + (capacity.bound if bounded else capacity.forms)
+        found = Bank(capacity=capacity.forms, capacity_bound=capacity.bound, goal=goal, notes=notes)
+        if bounded:
             beyond = case.rows(capacity.bound + 1)
             with budget.holding_back(0.5):
-                conflict = minimal_conflict(beyond, budget, seed)
+                conflict = minimal_conflict(beyond, budget, seed, settle=False)
             found.limited_by = [name for name in conflict.names if name != "reuse"]
             found.explanation = in_words(beyond, conflict, budget, seed)
         if capacity.start.forms is not None:
-            _add_forced(found, case, capacity.start.forms[0], budget, seed)
+            _add_forced(found, case, capacity.start.forms, budget, seed)
             if found.goal > capacity.bound:
                 _add_needs(found, case, budget)
         found.time_limited = budget.time_limited or budget.interrupted
@@ -84,10 +85,10 @@ def _make_disjoint(case: Case) -> list[str]:
     return ["Settings for single forms, and reuse other than anchors, are left out of this count."] if ignored else []
 
 
-def _add_forced(found: Bank, case: Case, form: Any, budget: Budget, seed: int) -> None:
+def _add_forced(found: Bank, case: Case, forms: Forms, budget: Budget, seed: int) -> None:
     budget.say("Looking for forced items")
     rows = case.rows(1)
-    forced, proven = forced_items(rows, form, budget)
+    forced, proven = forced_items(rows, forms, budget)
     found.forced_items = case.pool.names(forced)
     found.notes += [] if proven else ["Whether any items are forced could not be settled."]
     for item, name in zip(forced, found.forced_items, strict=True):
@@ -106,11 +107,10 @@ def _add_needs(found: Bank, case: Case, budget: Budget) -> None:
         kinds.setdefault(_counted_by(rows, item), []).append(item)
     for rules, items in sorted(kinds.items(), key=lambda kind: -copies[kind[1]].sum()):
         found.write_next.append(Need(math.ceil(copies[items].sum() - 1e-6), list(rules), case.pool.names(items[:3])))
-    if named := [each.name for each in rows.measures if each.logical and each.lower > 0 and not each.all_or_none]:
-        if named := [name for name in dict.fromkeys(named) if name != "anchors"]:
-            found.notes.append(
-                f"No new items can lift the limit from {listing(named)}: make those items anchors, or drop it."
-            )
+    if named := dict.fromkeys(each.name for each in inclusions(rows) if each.name != "anchors"):
+        found.notes.append(
+            f"No new items can lift the limit from {listing(named)}: make those items anchors, or drop it."
+        )
 
 
 def _counted_by(rows: Rows, item: int) -> tuple[str, ...]:

@@ -29,6 +29,8 @@ from assembler.search.local.state import (
 )
 
 _CHUNK = 500
+_MENDING_CHUNK = 100
+"""Moves for each form between changes of price. With fewer, prices soar before a form can answer them."""
 _EPOCH = 200_000
 HOT, WARM, COLD = 0.08, 0.01, 0.0005
 """Shares of uphill moves that pass the objective's test."""
@@ -59,9 +61,8 @@ def walk(rules: Rules, aim: Aim, state: State, moves: int) -> tuple[int, int, fl
     uphill, passed, risen, was_valid = 0, 0, 0.0, is_valid(state)
     for _ in range(moves):
         form = below(state.rng, len(state.size))
-        # Where valid forms are this hard to find, those in hand are left alone until the others are mended.
-        for _ in range(8 * len(state.size) if rules.scanning and now["broken"] > state.broken_in[-1] else 0):
-            form = form if state.broken_in[form] else below(state.rng, len(state.size))
+        while now["mending"] and now["broken"] > state.broken_in[-1] and not state.broken_in[form]:
+            form = form + 1 if form + 1 < len(state.size) else 0
         steps = propose(rules, state, form)
         if steps == 0:
             continue
@@ -92,7 +93,7 @@ def anneal(
 ) -> None:
     now = state.now[0]
     refresh(rules, aim, state)
-    chunk = max(_CHUNK, state.price.size // 8)
+    chunk = max(_CHUNK, state.price.size // 8, _MENDING_CHUNK * len(state.size) if now["mending"] else 0)
     chunks = max(1, moves // chunk)
     for index in range(chunks):
         if aim.mode != SUM:
@@ -124,6 +125,7 @@ class Annealer:
         self.pull = 0.1 if aim.mode == ENTROPY else 0.6
         """How far towards the floor the goal lies from the best cost."""
         self.state.now["enough"] = floor
+        self.state.now["mending"] = landscape.rules.scanning > 0  # since valid forms are then hard to find again
         soft = landscape.rules.soft_weight * landscape.rules.step_size
         self._soft_unit = float(soft[soft > 0].min()) if soft.any() else math.inf
         self.state.now["violation_goal"] = violation + 1e-9 * (1 + violation)
@@ -133,6 +135,7 @@ class Annealer:
     def for_any_valid(cls, landscape: Landscape, rng: np.random.Generator, violation: float = 0.0) -> "Annealer":
         annealer = cls(landscape, landscape.any_valid(), rng, 0.0, violation)
         annealer.pull, annealer.state.now["enough"] = 1.0, np.finfo(float).max
+        annealer.state.now["mending"] = True  # or many forms would hardly ever all be valid at once
         return annealer
 
     @property

@@ -11,7 +11,7 @@ from assembler.search.local.landscape import ENTROPY, MAXIMIN, SUM, Aim, Rules
 _SCALARS = (
     "penalty broken violation owed overlap "
     "owed_price overlap_price violation_price violation_goal "
-    "temperature goal enough best_cost best_violation"
+    "temperature goal enough best_cost best_violation mending"
 )
 SCALARS = np.dtype([(name, float) for name in _SCALARS.split()])
 _RECENT = 256
@@ -19,7 +19,10 @@ _RECENT = 256
 
 class State(NamedTuple):
     now: Array
-    """One record of `SCALARS`. `owed` counts uses still due, and `overlap` items shared beyond the limits."""
+    """One record of `SCALARS`. `owed` counts uses still due, and `overlap` items shared beyond the limits.
+
+    While `mending` is set, valid forms are left alone as long as any other is broken.
+    """
     rng: Array
     members: Array
     size: Array
