@@ -26,6 +26,7 @@ from assembler.search.totals_bound import Floor, totals_floor
 
 _NODES = 5000
 _PROVABLE_JOINT = 3000
+_WORTH_MENDING = 0.005
 _NEAR_ENOUGH = 1e-6
 """As a share of a target: nearer than this, a search stops."""
 
@@ -158,7 +159,7 @@ class Search:
 
         budget, seconds = self.budget, None
         guide = self.objective.balanced() if self._reachable else self.objective
-        share = 0.4 if self._reachable else 0.95
+        share = 0.4 if self._reachable else 0.8
         if moves * self._pace > share * budget.remaining:
             seconds, budget.time_limited = max(share * budget.remaining, 0.01), True
         margins = self.rng.uniform([0.03, 0.1], [0.2, 0.6]) if number else [0.1, 1.0]
@@ -182,6 +183,8 @@ class Search:
             annealer.cool(
                 budget, moves, *((HOT / 2, COLD / 4) if aim is self.objective else (0.2, 0.005)), seconds=seconds
             )
+            if not self._reachable:
+                annealer.settle(budget, moves, min(annealer.cost, self.cost) - _WORTH_MENDING * abs(self.cost))
             return annealer.best()
 
         started = budget.elapsed
@@ -249,7 +252,8 @@ class Search:
         model.cap_violation(self.start.violation)
         model.minimise(self.objective)
         limit = node_limit(self.budget, nodes) if size <= SMALL_JOINT // 4 or self.rows.forms == 1 else nodes
-        answer, forms = model.solve(self.budget, limit, 0.3, hint=self.best)
+        quick = self.rows.forms > 1 and size > SMALL_JOINT  # strong branching would take seconds for each node
+        answer, forms = model.solve(self.budget, limit, 0.3, quick=quick, hint=self.best)
         self._consider(forms)
         if forms is not None and among is None:
             reached = self.objective.cost(forms) if answer.status == "optimal" else answer.bound

@@ -31,6 +31,7 @@ from assembler.search.local.state import (
 _CHUNK = 500
 _MENDING_CHUNK = 100
 """Moves for each form between changes of price. With fewer, prices soar before a form can answer them."""
+_FEW_FORMS = 16
 _EPOCH = 200_000
 HOT, WARM, COLD = 0.08, 0.01, 0.0005
 """Shares of uphill moves that pass the objective's test."""
@@ -125,7 +126,8 @@ class Annealer:
         self.pull = 0.1 if aim.mode == ENTROPY else 0.6
         """How far towards the floor the goal lies from the best cost."""
         self.state.now["enough"] = floor
-        self.state.now["mending"] = landscape.rules.scanning > 0  # since valid forms are then hard to find again
+        # With many rules or forms, those that are valid would otherwise break before the rest are mended.
+        self.state.now["mending"] = landscape.rules.scanning > 0 or landscape.rows.forms > _FEW_FORMS
         soft = landscape.rules.soft_weight * landscape.rules.step_size
         self._soft_unit = float(soft[soft > 0].min()) if soft.any() else math.inf
         self.state.now["violation_goal"] = violation + 1e-9 * (1 + violation)
@@ -135,7 +137,7 @@ class Annealer:
     def for_any_valid(cls, landscape: Landscape, rng: np.random.Generator, violation: float = 0.0) -> "Annealer":
         annealer = cls(landscape, landscape.any_valid(), rng, 0.0, violation)
         annealer.pull, annealer.state.now["enough"] = 1.0, np.finfo(float).max
-        annealer.state.now["mending"] = True  # or many forms would hardly ever all be valid at once
+        annealer.state.now["mending"] = True
         return annealer
 
     @property
@@ -187,6 +189,13 @@ class Annealer:
             if seconds is not None:
                 pace = (budget.elapsed - started) / seconds - done
             done += pace
+
+    def settle(self, budget: Budget, moves: int, worth: float) -> None:
+        """If cooling ended on broken forms that cost under `worth`, let the objective fade until they are valid."""
+        present = self.state.cost.sum() if self.aim.mode == SUM else self.state.cost.max()
+        if present < worth < self.cost:
+            self.state.now["enough"], self.state.now["mending"] = worth, True
+            self.cool(budget, moves, WARM, 0.99)
 
     def lessen_violation(self, budget: Budget, moves: int) -> None:
         """Treat the violation itself as the objective, by raising its price step by step."""

@@ -242,12 +242,13 @@ def try_totals(aim: Aim, state: State, steps: int) -> tuple[float, int]:
             for total in range(state.totals.shape[1]):
                 state.trial[form, total] = state.totals[form, total]
         _shift(aim, state.trial, form, state.move[step, 1], state.move[step, 2])
-    rise, goal = 0.0, state.now[0]["goal"]
+    rise, size, goal = 0.0, 0.0, state.now[0]["goal"]
     for index in range(touched):
         form = state.touched[index]
         state.trial_cost[form], energy = judge(aim, state.trial, form, goal)
-        rise += energy - judge(aim, state.totals, form, goal)[1]
-    return rise, touched
+        rise, size = rise + energy - judge(aim, state.totals, form, goal)[1], size + abs(energy)
+    # An exchange between forms leaves their sum as it was. Its rounding error must not steer the temperature.
+    return rise if abs(rise) > 1e-12 * size else 0.0, touched
 
 
 @inlined
