@@ -26,7 +26,7 @@ from assembler.search.totals_bound import Floor, totals_floor
 
 _NODES = 5000
 _PROVABLE_JOINT = 3000
-_WORTH_MENDING = 0.005
+_WORTHWHILE = 0.005
 _NEAR_ENOUGH = 1e-6
 """As a share of a target: nearer than this, a search stops."""
 
@@ -98,7 +98,7 @@ class Search:
         self.floor: Floor = totals_floor(rows, objective, budget)
         self.bound = self.floor.cost
         self._scale = float(np.abs(objective.totals(self.best)).max())
-        self._pace, self._slowest = 0.0, 0.05
+        self._slowest = 0.05
         self._reachable = objective.kind == "target" and self.floor.relaxed < 1e-7 * self._scale
         """Whether the relaxation meets the targets. If not, they work like a maximin."""
 
@@ -157,11 +157,8 @@ class Search:
         from assembler.search.local.annealing import COLD, HOT, Annealer
         from assembler.search.local.landscape import Landscape
 
-        budget, seconds = self.budget, None
+        budget = self.budget
         guide = self.objective.balanced() if self._reachable else self.objective
-        share = 0.4 if self._reachable else 0.8
-        if moves * self._pace > share * budget.remaining:
-            seconds, budget.time_limited = max(share * budget.remaining, 0.01), True
         margins = self.rng.uniform([0.03, 0.1], [0.2, 0.6]) if number else [0.1, 1.0]
         lists = [
             self._shortlist(margins[0], self.best if number % 3 == 2 else []),
@@ -180,16 +177,13 @@ class Search:
             annealer.pull = 1.0 if self._reachable else annealer.pull
             annealer.place(self.best)
             annealer.forget()
-            annealer.cool(
-                budget, moves, *((HOT / 2, COLD / 4) if aim is self.objective else (0.2, 0.005)), seconds=seconds
-            )
-            if not self._reachable:
-                annealer.settle(budget, moves, min(annealer.cost, self.cost) - _WORTH_MENDING * abs(self.cost))
+            first, last = (HOT / 2, COLD / 4) if aim is self.objective else (0.2, 0.005)
+            annealer.cool(budget, moves, first, last, 0.4 if self._reachable else 0.75)
+            cost = min(annealer.cost, aim.cost(self.best))
+            annealer.settle(budget, moves, cost - _WORTHWHILE * max(abs(cost), np.abs(aim.totals(self.best)).max()))
             return annealer.best()
 
-        started = budget.elapsed
         found = list(filter(None, in_threads(chain, zip(lists, aims, self.rng.spawn(2), strict=True))))
-        self._pace = self._pace if seconds else (budget.elapsed - started) / moves
         for forms in found:
             self._consider(forms)
         admitted = [forms for forms in found if self.start.admits(self.rows, forms)]
@@ -225,12 +219,11 @@ class Search:
             self.budget.say(f"Exchanging items, step {step + 1}: {self.cost:.5f}")
 
     def _solve_each(self) -> None:
-        """Each of the worst forms again, with the others fixed."""
-        usable = self._shortlist(1.0, self.best)
-        for form in np.argsort(-self.objective.form_costs(self.objective.totals(self.best)), kind="stable")[
-            :2
-        ].tolist():
-            if self._settled:
+        """Each form again with the others fixed, worst first, until two in a row gain next to nothing."""
+        usable, idle = self._shortlist(1.0, self.best), 0
+        costs = self.objective.form_costs(self.objective.totals(self.best))
+        for form in np.argsort(-costs, kind="stable").tolist():
+            if self._settled or idle == 2:
                 return
             rows = self.rows.given(form, self.best)
             model = Formulation(rows, usable & rows.allowed(0))
@@ -238,6 +231,8 @@ class Search:
             model.minimise(self.objective.only([form]))
             found = model.solve(self.budget, 30, 0.3, quick=True, hint=[self.best[form]])[1]
             self._consider(found and _with(self.best, form, found[0]))
+            gain = costs[form] - self.objective.only([form]).cost([self.best[form]])
+            idle = 0 if gain > _WORTHWHILE * abs(costs[form]) else idle + 1
 
     def _solve_jointly(self, nodes: int, among: Array | None = None) -> None:
         """One program for all forms. Over every item that could improve on the best, its bound holds for all."""

@@ -31,6 +31,7 @@ from assembler.search.local.state import (
 _CHUNK = 500
 _MENDING_CHUNK = 100
 """Moves for each form between changes of price. With fewer, prices soar before a form can answer them."""
+_DEAR = 1e6
 _FEW_FORMS = 16
 _EPOCH = 200_000
 HOT, WARM, COLD = 0.08, 0.01, 0.0005
@@ -43,16 +44,19 @@ def _reprice(rules: Rules, state: State, was_valid: bool) -> None:
     fall = 0.97 if was_valid else 0.999
     now["penalty"] = 0.0
     for form in range(state.price.shape[0]):
-        highest = 0.0
+        lowest = np.inf
         for row in range(state.price.shape[1]):
-            highest = max(highest, state.price[form, row])
-        shrink = min(1.0, 1e6 / max(highest, 1.0))  # all alike, since prices that met at a cap would guide nothing
+            if state.distance[form, row] > 0 and rules.soft_weight[row] == 0:
+                lowest = min(lowest, state.price[form, row])
+        # Prices that met at the cap would guide nothing, so they shrink alike once every broken rule is dear.
+        shrink = _DEAR / lowest if _DEAR < lowest < np.inf else 1.0
         for row in range(state.price.shape[1]):
             distance = state.distance[form, row] if rules.soft_weight[row] == 0 else 0.0
-            state.price[form, row] = max(state.price[form, row] * shrink * (1.15 if distance > 0 else fall), 2.0)
+            price = state.price[form, row] * shrink * (1.15 if distance > 0 else fall)
+            state.price[form, row] = min(max(price, 2.0), 1000 * _DEAR)
             now["penalty"] += state.price[form, row] * distance
-    now["owed_price"] = min(max(now["owed_price"] * (1.15 if now["owed"] > 0.5 else fall), 2.0), 1e6)
-    now["overlap_price"] = min(max(now["overlap_price"] * (1.15 if now["overlap"] > 0.5 else fall), 2.0), 1e6)
+    now["owed_price"] = min(max(now["owed_price"] * (1.15 if now["owed"] > 0.5 else fall), 2.0), _DEAR)
+    now["overlap_price"] = min(max(now["overlap_price"] * (1.15 if now["overlap"] > 0.5 else fall), 2.0), _DEAR)
 
 
 @inner
@@ -173,29 +177,26 @@ class Annealer:
         forms = [self.landscape.items_of(members[:size]) for members, size in held]
         return forms if self.landscape.rows.assess(forms).valid else None
 
-    def cool(
-        self, budget: Budget, moves: int, first: float = HOT, last: float = COLD, seconds: float | None = None
-    ) -> None:
-        """Cool over so many moves or, given `seconds`, by the clock."""
-        started, done, pace = budget.elapsed, 0.0, 0.02
+    def cool(self, budget: Budget, moves: int, first: float = HOT, last: float = COLD, share: float = 1.0) -> None:
+        """Cool over so many moves, or faster if that would take more than a share of the time left."""
+        seconds, done, step = share * budget.remaining, 0.0, 0.0
         slowness = 5 if self.landscape.rules.scanning else 1
         moves = max(moves // slowness, _CHUNK)
-        epoch = min(_EPOCH // slowness, moves)
+        epoch, ends = min(_EPOCH // slowness, moves), budget.elapsed + seconds
         while done < 1 and not self.finished and not budget.spent():
-            if seconds is None:
-                pace = epoch / moves
-            shares = [first * (last / first) ** min(at, 1.0) for at in (done, done + pace)]
+            started, step = budget.elapsed, max(step, epoch / moves)
+            budget.time_limited |= step > epoch / moves
+            shares = [first * (last / first) ** min(at, 1.0) for at in (done, done + step)]
             anneal(self.landscape.rules, self.aim, self.state, epoch, *shares, self.floor, self.pull)
-            if seconds is not None:
-                pace = (budget.elapsed - started) / seconds - done
-            done += pace
+            done += step
+            step = (1 - done) * (budget.elapsed - started) / max(ends - budget.elapsed, 1e-9)
 
     def settle(self, budget: Budget, moves: int, worth: float) -> None:
         """If cooling ended on broken forms that cost under `worth`, let the objective fade until they are valid."""
         present = self.state.cost.sum() if self.aim.mode == SUM else self.state.cost.max()
         if present < worth < self.cost:
             self.state.now["enough"], self.state.now["mending"] = worth, True
-            self.cool(budget, moves, WARM, 0.99)
+            self.cool(budget, moves, WARM, 0.99, 0.6)
 
     def lessen_violation(self, budget: Budget, moves: int) -> None:
         """Treat the violation itself as the objective, by raising its price step by step."""

@@ -167,9 +167,11 @@ def _hand_over(rules: Rules, state: State, passage: int, giver: int, taker: int,
 
 @inlined
 def _swap_passage(rules: Rules, state: State, form: int) -> int:
-    """Passages move whole: between two forms, or for as many items of an unused one."""
+    """Passages move whole: out, between two forms, or for as many items of an unused one."""
     leaving, sample = passage_of(rules, member(state, form)), below(state.rng, len(state.uses))
     coming = passage_of(rules, sample)
+    if leaving >= 0 and uniform(state.rng) < 0.1:  # item by item, a form with a passage too many would gain nothing
+        return _hand_over(rules, state, leaving, form, -1, 0)
     if leaving < 0 or coming < 0 or state.in_passage[form, coming] > 0:
         return 0
     if state.uses[sample] > 0:
