@@ -15,6 +15,7 @@ RELATIVE_ERROR = 0.005
 """The standard error that simulation aims for, as a share of the entropy left."""
 
 _REPORT = 3
+_QUICK_WORK, _EXACT_SECONDS = 2**22, 0.15
 _PILOT_WORK, _MOST_WORK, _MOST_EXAMINEES = 1e7, 3e8, 400_000
 
 
@@ -31,10 +32,11 @@ class Diagnosis:
 
 
 def diagnose(objective: ExpectedEntropy, form: Items, budget: Budget | None = None) -> Diagnosis:
-    """Exact where the score patterns can be listed; otherwise on examinees that no search has seen."""
+    """Exact where the score patterns can be listed in time; otherwise on examinees that no search has seen."""
     form = sorted(item for item in form if objective.tables.categories(item) > 1)
     evidence = Evidence(objective.tree(form), objective.tables, form)
-    if objective.listable(form) or not form:
+    quick = objective.listable(form, _QUICK_WORK) or not form
+    if quick or objective.listable(form) and not (budget and budget.spent(_EXACT_SECONDS)):
         tallies = np.sum(sweep(evidence, every_pattern(objective.tables, form), True, _tally), 0)
         return _diagnosis(objective.exact(form) if form else objective.prior, 0.0, 0, tallies)
     count = max(512, objective.affordable(form, _PILOT_WORK, 8192))
@@ -89,7 +91,7 @@ def gains_in_order(
     """
     items = sorted(item for item in form if objective.tables.categories(item) > 1)
     count = objective.affordable(items, 4e7 / max(1, len(items)), 2048)
-    all_exact = objective.listable(items, 2**22)
+    all_exact = objective.listable(items, _QUICK_WORK)
     chosen: list[int] = []
     gains, simulated = np.zeros(len(items)), np.zeros(len(items), bool)
     planned = None if order is None else [items.index(item) for item in order if item in items]

@@ -18,6 +18,8 @@ STEPS = ("solver", "annealing", "swaps")
 _JUDGE_WORK, _GAIN_WORK = 5e7, 1.2e7
 _SHORTLIST = 120
 _FEW_CHANGES = 6
+_FORM_SECONDS = 2.5
+"""With less time than this for each form, fewer examinees leave time for more rounds."""
 
 
 class Refinement:
@@ -26,7 +28,9 @@ class Refinement:
         self.rows, self.start, self.objectives, self.budget = rows, start, objectives, budget
         self.rng = np.random.default_rng([seed, 4])
         self.best = list(start.forms)
-        thrift = rows.forms**-0.5
+        thrift = rows.forms**-0.5 * float(np.clip((budget.seconds or np.inf) / (_FORM_SECONDS * rows.forms), 0.1, 1))
+        self._rough = rows.forms > 2 and len(set(objectives)) == 1
+        """While the forms are far from good, what is learnt about the worst serves for all."""
         self._judges = objectives[0].affordable(self.best[0].tolist(), _JUDGE_WORK * thrift, 2**17)
         self._examinees = objectives[0].affordable(self.best[0].tolist(), _GAIN_WORK * thrift, 2**15)
         self._values: dict[tuple[object, ...], float] = {}
@@ -44,9 +48,12 @@ class Refinement:
                 break
             proposals = self._proposals(centre, steps, stuck) if {"solver", "annealing"} & set(steps) else []
             judged = [forms for forms in proposals if not self.budget.spent() and self._consider(forms)]
-            if "swaps" in steps and (not proposals or idle == 1):
+            if "swaps" in steps and (not proposals or idle == 1) and not self._rough:
                 self._swap_pass()
             idle = idle + 1 if self._standing(self.best)[0] > before * 0.999 else 0
+            if self._rough and self._standing(self.best)[0] > before * 0.98:
+                self._rough, centre, idle = False, self.best, 0
+                continue
             onward = [forms for forms in judged if stuck or self._standing(forms) < self._standing(centre)]
             centre, stuck = min(onward, key=self._standing, default=self.best), not onward
             slowest = self.budget.elapsed - started
@@ -75,13 +82,19 @@ class Refinement:
             self.best = forms
         return True
 
+    def _worst(self, forms: list[Array]) -> int:
+        return int(np.argmax([self._value(number, items) for number, items in enumerate(forms)]))
+
+    def _studied(self, forms: list[Array]) -> dict[int, Array]:
+        return {(worst := self._worst(forms)): forms[worst]} if self._rough else dict(enumerate(forms))
+
     def _shortlist(self, forms: list[Array]) -> Array:
         """The items worth a precise look: those that gain most, before and after the rules' prices."""
         from assembler.search.local.landscape import all_or_none_sets
 
         rows, listed = self.rows, list(forms)
         count = _SHORTLIST + 2 * sum(map(len, forms))
-        for form, items in enumerate(forms):
+        for form, items in self._studied(forms).items():
             allowed = np.flatnonzero(rows.allowed(form))
             if len(allowed) <= 1.5 * count:
                 listed.append(allowed)
@@ -103,11 +116,12 @@ class Refinement:
 
     def _proposals(self, forms: list[Array], steps: Collection[str], push: bool) -> list[list[Array]]:
         items, around = self._shortlist(forms), []
-        for form, (objective, held) in enumerate(zip(self.objectives, forms, strict=True)):
+        for form, held in self._studied(forms).items():
             if self.budget.spent():
                 return []
-            around.append(neighbourhood(objective, held, items, self._value(form, held), self._examinees, self.rng))
-        methods: list[Callable[..., list[Array] | None]] = [self._by_solver] if "solver" in steps else []
+            entropy = self._value(form, held)
+            around.append(neighbourhood(self.objectives[form], held, items, entropy, self._examinees, self.rng))
+        methods: list[Callable[..., list[Array] | None]] = [self._by_solver] * ("solver" in steps and not self._rough)
         methods += [self._by_annealing] * (2 if "annealing" in steps else 0)
         views = [[each.belittling(self.rng) if push else each for each in around] for _ in methods]
         jobs = zip(methods, views, self.rng.spawn(len(methods)), strict=True)
@@ -130,15 +144,18 @@ class Refinement:
         from assembler.search.local.landscape import Landscape
 
         landscape = Landscape(self.rows, np.isin(np.arange(self.rows.items), around[0].items))
-        aim = landscape.entropy([each.surrogate(96, rng) for each in around])
+        aim = landscape.entropy([each.surrogate(96, rng) for each in around] * (len(forms) // len(around)))
         annealer = Annealer(landscape, aim, rng, 0.0, self.start.violation)
         annealer.place(forms)
-        annealer.cool(self.budget, int(min(20_000 * sum(map(len, forms)), 100 * landscape.count**2 + 20_000, 4e6)))
+        moves = int(min(20_000 * sum(map(len, forms)), 100 * landscape.count**2 + 20_000, 2e6 if self._rough else 4e6))
+        before = annealer.cost
+        annealer.cool(self.budget, moves, share=0.3)
+        annealer.settle(self.budget, moves, 0.99 * min(before, annealer.cost))
         return annealer.best()
 
     def _swap_pass(self) -> None:
         """For each item of the worst form in turn, the best single replacement on the true gains."""
-        form = int(np.argmax([self._value(number, items) for number, items in enumerate(self.best)]))
+        form = self._worst(self.best)
         objective, rows, candidates = (
             self.objectives[form],
             self.rows.given(form, self.best),

@@ -68,7 +68,8 @@ def describe(
     else:
         for index, form in enumerate(result.forms):
             budget.say(f"Scoring form {index + 1}")
-            _add_diagnosis(case, form, objective[index], forms[index], budget, orders[index] if orders else None)
+            with budget.holding_back(1 - 1 / (len(forms) - index)):
+                _add_diagnosis(case, form, objective[index], forms[index], budget, orders[index] if orders else None)
         result.objective = max(form.objective or 0.0 for form in result.forms)
         result.prior_entropy, result.network = objective[0].prior, objective[0].model.edges
         if case.assumed_model and not case.on_grid:

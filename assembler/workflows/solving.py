@@ -9,7 +9,7 @@ from assembler.arrays import Array
 from assembler.blueprint.constraints import Constraint, Measure, Terms
 from assembler.blueprint.rows import Rows
 from assembler.budget import Budget
-from assembler.errors import InputError
+from assembler.errors import InputError, listing
 from assembler.objectives.additive import Additive
 from assembler.results import Result, StructureResult
 from assembler.search.feasible import Start, is_mass
@@ -69,7 +69,7 @@ class Solver:
                 return best_totals(rows, objective, self.method, budget, self.seed, start)
         from assembler.search.diagnostic import least_entropy
 
-        with budget.holding_back(0.0, 1.2 * rows.forms):
+        with budget.holding_back(0.0, 1.2):
             return least_entropy(rows, objective, self.method, budget, self.seed, start)
 
     def _ordered(self, outcome: Outcome) -> list[Array]:
@@ -108,10 +108,21 @@ class Solver:
             result.notes += [f"The search got as far as {outcome.made:,} forms."] if outcome.made else []
             return result
         result = describe(self.case, shown, self.objective, kept[1], self.budget, kept[0].orders)
-        result.status, result.bound = kept[0].status if result.valid else "invalid", kept[0].bound
-        result.notes += [
-            "No order was found that meets [sequence]. Only items that `order` leaves tied can move."
-        ] * bool(stuck)
+        if not result.valid:
+            return self._unordered(result)
+        simulated = any(form.standard_error for form in result.forms)
+        result.status, result.bound = "feasible" if simulated else kept[0].status, kept[0].bound
+        return result
+
+    def _unordered(self, broken: Result) -> Result:
+        """Forms that fail the last check are never handed out."""
+        missed = {
+            rule.group or rule.name for form in broken.forms for rule in form.rules if not (rule.met or rule.weight)
+        }
+        result = bare_result(self.case, "unknown")
+        result.notes.append(
+            f"No order was found that meets {listing(sorted(missed))}. Only items that `order` leaves tied can move."
+        )
         return result
 
     def _with_structure(self, start: Start | None) -> Result:
