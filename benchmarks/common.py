@@ -12,7 +12,9 @@ SHARED = ROOT.parent / "shared" / "data"
 _GO_BETWEEN = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:])
+if cap := int(sys.argv[1]):
+    resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+subprocess.run(sys.argv[2:])
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
 """
 
@@ -33,10 +35,10 @@ def timed(work, repeats=1):
     return answer, min(times)
 
 
-def measured_command(*words):
-    """A command's JSON, and the seconds and peak megabytes of its whole process."""
+def measured_command(*words, cap=0):
+    """A command's JSON, and the seconds and peak megabytes of its whole process. `cap` limits its address space."""
     # Started from a small go-between, since a child's peak counts the memory of the process that forked it.
-    line = [sys.executable, "-c", _GO_BETWEEN, sys.executable, ROOT / "cli.py", *map(str, words), "--json"]
+    line = [sys.executable, "-c", _GO_BETWEEN, str(cap), sys.executable, ROOT / "cli.py", *map(str, words), "--json"]
     done = subprocess.run(line, capture_output=True, text=True)
     seconds, kilobytes = done.stderr.split()[-2:]
     return json.loads(done.stdout), float(seconds), int(kilobytes) // 1024

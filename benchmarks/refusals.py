@@ -1,4 +1,4 @@
-"""Input past each limit, as a whole process: `python benchmarks/refusals.py`."""
+"""Input past each limit, as a whole process under a cap of 1 GB: `python benchmarks/refusals.py`."""
 
 import tempfile
 import zipfile
@@ -88,5 +88,5 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             for name, content in ({"pool.csv": POOL, "blueprint.toml": PLAIN} | files).items():
                 content(Path(name)) if callable(content) else Path(name).write_text(content)
-            found, seconds, megabytes = measured_command(*words)
+            found, seconds, megabytes = measured_command(*words, cap=2**30)
         row(what, seconds, megabytes, found.get("problem", "NOT REFUSED")[:70])

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from banks import diagnostic_bank
 
 import assembler
 
@@ -181,3 +182,10 @@ def test_refinement_beats_greedy_under_tight_rules_and_repeats(shared):
     assert first.valid and first.status == "feasible" and not first.time_limited
     assert first.objective < 0.2562 * 1.01 < assembler.assemble(blueprint, method="greedy").objective
     assert (first.forms[0].items, first.objective) == (again.forms[0].items, again.objective)
+
+
+def test_three_forms_leave_less_than_greedy_ones():
+    blueprint, pool, model = diagnostic_bank(3, 3, 90, 6)
+    blueprint = {"length": 6, "forms": 3, "rule": blueprint["rule"][-1:]}
+    refined, greedy = (assembler.assemble(blueprint, pool, model, method=method) for method in ("refined", "greedy"))
+    assert refined.valid and refined.bound <= refined.objective < greedy.objective

@@ -6,6 +6,7 @@ import irt_problems
 import numpy as np
 import pandas as pd
 import pytest
+from banks import large_irt_bank
 from conftest import ROOT
 
 import assembler
@@ -92,6 +93,18 @@ def test_the_most_forms_are_proven(shared, changes, forms):
     relax = [{"name": "C34", "drop": True}, *changes]
     result = assembler.assemble(irt_problems.testdesign("science", {"kind": "none"}, forms="max", relax=relax))
     assert (len(result.forms), result.capacity_bound, result.status) == (forms, forms, "optimal")
+
+
+@pytest.mark.parametrize("passages", [False, True])
+def test_many_forms_of_most_information_come_near_the_bound(passages):
+    blueprint, pool = large_irt_bank(5, 1500, 21, 10)
+    blueprint["objective"]["kind"] = "information"
+    if passages:
+        pool["stimulus"] = [f"S{at // 8}" if at < 600 else "" for at in range(len(pool))]
+        blueprint["rule"].append({"count": True, "per": "stimulus", "min": 4, "max": 6})
+        blueprint["rule"].append({"count": True, "unit": "stimulus", "min": 2, "max": 3})
+    result = assembler.assemble(blueprint, pool)
+    assert result.valid and 0.98 * result.bound < result.objective <= result.bound
 
 
 def test_forms_in_mass_keep_their_bands_and_overlap(shared):

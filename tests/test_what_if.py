@@ -1,9 +1,12 @@
+import collections
 import copy
 import itertools
+import signal
 
 import irt_problems
 import pandas as pd
 import pytest
+from banks import large_irt_bank
 from conftest import SCHOOL
 from oracle import CONDITIONS, MODEL, Problem
 
@@ -49,7 +52,8 @@ def test_conflicts_are_minimal_and_relaxations_cure_them():
         assert assembler.assemble(problem.blueprint, problem.pool, MODEL, settings=settings).valid
 
 
-def test_the_relaxation_of_counts_is_the_least():
+def test_the_relaxation_of_counts_and_sums_is_the_least():
+    """In items' worth, so a sum's change is divided by the mean size of its terms."""
     for seed in range(40):
         problem = Problem(seed, kinds=["none"], forms=[1])
         rules = problem.blueprint["rule"] = [
@@ -57,23 +61,25 @@ def test_the_relaxation_of_counts_is_the_least():
             for at, condition in enumerate(problem.rng.sample(list(CONDITIONS), 4))
             for bound in [problem.rng.randint(0, 3)]
         ]
+        rules += [{"name": "time", "sum": "time", "min": 7, "max": 7.5}] * (seed % 2)
+        worth = collections.defaultdict(lambda: 1, time=problem.pool["time"].abs().mean())
         for item in problem.items:
             item["enemies"] = ""
         length = problem.blueprint["length"]
         low, high = length if isinstance(length, list) else (length, length)
         least = min(
             max(low - size, size - high, 0)
-            + sum(gap for rule in rules for _, gap in problem.measured(rule, form).values())
+            + sum(gap / worth[rule["name"]] for rule in rules for _, gap in problem.measured(rule, form).values())
             for size in range(1, 10)
             for form in itertools.combinations(range(9), size)
         )
         asked = {rule["name"]: rule for rule in rules} | {"length": {"min": low, "max": high}}
         moved = sum(
-            abs((getattr(change, end) or 0) - asked[change.name].get(end, 0))
+            abs((getattr(change, end) or 0) - asked[change.name].get(end, 0)) / worth[change.name]
             for change in assembler.assemble(problem.blueprint, problem.pool, MODEL).relaxation
             for end in ("min", "max")
         )
-        assert moved == least
+        assert moved == pytest.approx(float(least), abs=0.01)  # ties go to a change of counts, not of length
 
 
 @pytest.mark.parametrize("seed", range(7000, 7060))
@@ -105,6 +111,33 @@ def test_bank_finds_the_forced_science_item_and_why(shared):
     assert (found.capacity, found.forced_items) == (1, ["SC00421"])
     assert sorted(found.forced_by["SC00421"]) == sorted(found.limited_by) == ["C18", "C19", "C7"]
     assert found.write_next[0].count >= 1
+
+
+def test_bank_counts_a_large_pool_up_to_its_scarcest_kind():
+    blueprint, pool = large_irt_bank(77, 10_000, 41)
+    supply = {
+        rule["name"]: pool.eval(rule["count"]).sum() // rule["min"] for rule in blueprint["rule"][1:] if rule["min"]
+    }
+    found, scarcest = assembler.bank(blueprint, pool), min(supply, key=supply.get)
+    assert (found.capacity, found.capacity_bound, found.limited_by) == (supply[scarcest], supply[scarcest], [scarcest])
+    assert all(scarcest in need.rules for need in found.write_next) and found.write_next
+
+
+def test_bank_interrupted_before_it_has_a_bound_keeps_its_first_form(small):
+    found = assembler.bank(small(), progress=lambda words: "Bounding" in words and signal.raise_signal(signal.SIGINT))
+    assert (found.capacity, found.time_limited) == (1, True)
+
+
+def test_swap_never_offers_to_keep_the_struck_item(small):
+    found = assembler.swap(small("reuse.anchors = \"id == 'I1'\""), "I1,I2", "I1")
+    assert [change.name for change in found.result.relaxation] == ["anchors"]
+
+
+def test_a_form_that_cannot_be_put_in_order_is_not_handed_out():
+    pool = pd.DataFrame({"id": list("uvwx"), "key": list("AABB")})
+    blueprint = {"length": 4, "order": "key", "objective": {"kind": "none"}, "sequence": {"max_run": {"key": 1}}}
+    result = assembler.assemble(blueprint, pool)
+    assert (result.status, result.forms, result.exit_status) == ("unknown", [], 4) and "run of key" in result.notes[-1]
 
 
 def test_a_banned_forced_item_is_a_conflict(shared):

@@ -56,14 +56,7 @@ def read_table(
     cells = max(data.count(delimiter.encode()) for delimiter in _DELIMITERS) + data.count(b"\n")
     limits.require(cells, limits.TABLE_CELLS, "cells", _SPLIT, str(path))
     rows = _delimited_rows(decode(data, str(path), encoding), str(path))
-    return _from_rows(rows if most is None else _at_most(rows, *most, str(path)), str(path), names)
-
-
-def _at_most(rows: Rows, most: int, what: str, source: str) -> Rows:
-    filled = (row for row in rows if any(row[1]))
-    yield from islice(filled, most + 2 * _HEAD_ROWS)
-    if next(filled, None):
-        raise InputError(f"too many {what}: the limit is {most:,}", _SPLIT, source)
+    return _from_rows(rows, str(path), names, most)
 
 
 def _delimited_rows(text: str, source: str) -> Iterator[tuple[int, list[str]]]:
@@ -128,7 +121,7 @@ def _named_header(rows: Sequence[Sequence[str]], known: set[str]) -> int | None:
     return None
 
 
-def _from_rows(rows: Rows, source: str, known: set[str]) -> Table:
+def _from_rows(rows: Rows, source: str, known: set[str], most: tuple[int, str] | None = None) -> Table:
     filled = ((number, row) for number, row in rows if any(map(str.strip, row)))
     head = list(islice(filled, _HEAD_ROWS))
     if not head:
@@ -139,8 +132,12 @@ def _from_rows(rows: Rows, source: str, known: set[str]) -> Table:
         start = next(index for index, (_, row) in enumerate(head) if _filled(row) * 2 > widest)
     header = [_tidy(name) for name in head[start][1]]
     limits.require(_filled(header), limits.TABLE_COLUMNS, "columns", _SPLIT, source)
-    body = list(chain(head[start + 1 :], filled))
+    # A header that is repeated, as on each printed page, is no entry.
+    entries = (each for each in chain(head[start + 1 :], filled) if each[1] != head[start][1] or len(header) == 1)
+    body = list(islice(entries, most and most[0] + _HEAD_ROWS))
     notes = _drop_footer(body, _filled(header), head[start][0], source)
+    if most and (len(body) > most[0] or next(entries, None)):
+        raise InputError(f"too many {most[1]}: the limit is {most[0]:,}", _SPLIT, source)
     if not body:
         raise InputError("the table has a header but no rows", "Add a row for each entry.", source)
     if all(len(row) == len(header) + 1 and row[-1].strip() for _, row in body[:_HEAD_ROWS]) and len(body) > 1:
@@ -155,9 +152,6 @@ def _from_rows(rows: Rows, source: str, known: set[str]) -> Table:
         cells[index, : len(row)] = row[: len(header)]
     numbers = np.array([number for number, _ in body])
     del body
-    if (repeated := np.flatnonzero(cells[:, 0] == head[start][1][0])).size and len(header) > 1:
-        repeated = repeated[[list(map(_tidy, cells[index])) == header for index in repeated]]
-        cells, numbers = np.delete(cells, repeated, 0), np.delete(numbers, repeated)
     return _table(header, cells.T, numbers, source, notes)
 
 

@@ -59,7 +59,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
     try:
         limits.require(path.stat().st_size, limit, "bytes", remedy, str(path))
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            data = file.read(-1 if path.is_file() else limit + 1)  # a pipe has no size
     except InputError:
         raise
     except (OSError, ValueError) as error:

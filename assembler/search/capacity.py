@@ -27,6 +27,7 @@ def most_forms(rows_for: Callable[[int], Rows], budget: Budget, seed: int) -> Ca
     start = first_forms(rows_for(1), budget, seed)
     if start.forms is None:
         return Capacity(0, 0 if start.status == "infeasible" else limits.FORMS, start)
+    budget.say("Bounding the number of forms")
     bound = _relaxed_bound(rows_for, budget)
     made, failed, trying = 1, bound + 1, bound
     while made + 1 < failed and not budget.spent():

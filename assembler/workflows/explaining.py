@@ -22,12 +22,12 @@ from assembler.workflows.describing import bare_result, number
 from assembler.workflows.repairing import CHANGES
 
 
-def explain(case: Case, rows: Rows, budget: Budget, seed: int) -> Result:
+def explain(case: Case, rows: Rows, budget: Budget, seed: int, firm: str | None) -> Result:
     result = bare_result(case, "infeasible")
     with budget.holding_back(0.4):
         conflict = minimal_conflict(rows, budget, seed)
     result.conflict, result.conflict_rules = conflict.names, list(map(bounds_of, conflict.constraints))
-    loosening = loosen(rows, budget, seed)
+    loosening = loosen(rows, budget, seed, {each for each in rows.constraints if each.name != firm})
     result.explanation = in_words(rows, conflict, budget, seed)
     if not conflict.minimal:
         result.notes.append("The conflict may name more rules than it needs: the search could not settle each one.")

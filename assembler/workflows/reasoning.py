@@ -51,7 +51,8 @@ def why(
         locks, bans = split_ids(lock) + ([] if holders else [f"1:{item}"]), split_ids(ban) + ([item] if holders else [])
         changes = Changes.of(settings, locks, bans, without)
         changes.settings["forms"] = max(case.forms, *items_by_form(base))
-        other = run.sign(Solver(load(blueprint, pool, model, changes), run).solve())
+        question = f"ban {item}" if holders else f"lock 1:{item}"
+        other = run.sign(Solver(load(blueprint, pool, model, changes), run, firm=question).solve())
         cost = None
         if base.objective is not None and other.objective is not None and other.valid:
             cost = case.sign * (other.objective - base.objective)

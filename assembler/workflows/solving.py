@@ -31,6 +31,8 @@ class Solver:
     run: Run
     method: str = "refined"
     repair: Repair | None = None
+    firm: str | None = None
+    """The name of a rule that is the question itself, and so may not be relaxed."""
 
     def __post_init__(self) -> None:
         if self.method not in ("greedy", "refined"):
@@ -55,7 +57,7 @@ class Solver:
         if result.status == "infeasible":
             from assembler.workflows.explaining import explain
 
-            return explain(case, self.searched, self.budget, self.seed)
+            return explain(case, self.searched, self.budget, self.seed, self.firm)
         if capacity is not None and result.forms:
             result.capacity_bound = capacity.bound
             result.status = "feasible" if result.status == "optimal" and count < capacity.bound else result.status

@@ -52,13 +52,16 @@ def swap(
         if not found.candidates:
             earlier = {count: case.pool.names(held) for count, held in enumerate(given.forms, 1)}
             everywhere = ":" not in replace and sum(leaving in held for held in given.forms) > 1
-            banned = Changes.of(settings, lock, [*split_ids(ban), name if everywhere else f"{number}:{name}"], without)
+            struck = name if everywhere else f"{number}:{name}"
+            banned = Changes.of(settings, lock, [*split_ids(ban), struck], without)
             if given.numbers != list(earlier) or len(earlier) < case.forms:
                 found.notes.append("No single item serves. Give all the forms of the set to get a larger exchange.")
                 return found
             banned.settings["forms"] = len(earlier)
             case = load(blueprint, pool, model, banned)
-            found.result = run.sign(Solver(case, run, repair=Repair(earlier, case.pool, None)).solve())
+            found.result = run.sign(
+                Solver(case, run, repair=Repair(earlier, case.pool, None), firm=f"ban {struck}").solve()
+            )
             after = {each.number: each.items for each in found.result.forms}
             found.exchange = exchanges_between(earlier, after) if after else []
     return found
