@@ -13,6 +13,7 @@ from irt_data import responses
 
 import assembler
 
+FIRST_SEED = 1000  # the verdict's thresholds were chosen on lower ones
 SIRT = """
 X <- read.csv(commandArgs(TRUE)[1]); total <- rowSums(X); invisible(loadNamespace("sirt"))
 one <- system.time(sirt::ccov.np(X, score=total, use_sum_score=TRUE, scale_score=FALSE, bias_corr=TRUE, progress=FALSE))
@@ -72,7 +73,7 @@ def naep():
 def counts(runs, items, dimensions, *design, **options):
     """How often each rule finds the right number of dimensions, and the exact partition."""
     right = np.zeros((2, 2), int)
-    for seed in range(runs):
+    for seed in range(FIRST_SEED, FIRST_SEED + runs):
         data = responses(seed, items, dimensions, *design, **options)
         for at, rule in enumerate(("calibrated", "paper")):
             found = assembler.detect(data, rule=rule, seed=seed)

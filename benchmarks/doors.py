@@ -52,7 +52,7 @@ def jobs(item):
     yield "swap", "swap", ["irt.csv"], irt | {"form": "result.json", "replace": item}
     yield "why", "why", ["irt.csv"], irt | {"item": item, "form": "result.json"}
     yield "sweep", "sweep", ["irt.csv"], irt | {"vary": "length=59..62"}
-    yield "bank, limited to 20 s", "bank", ["irt.csv"], irt | {"time_limit": 20}
+    yield "bank", "bank", ["irt.csv"], irt
     yield "compare", "compare", [], {"first": "result.json", "second": "result.json"}
     yield "export", "export", [], {"result": "result.json"}
     yield "check", "check", ["irt.csv"], irt | {"form": "result.json"}
@@ -112,7 +112,7 @@ def load():
         while not service.client.get(f"/api/runs/{run}?wait=0.2").json()["progress"]:
             pass
         time.sleep(2)
-        solver = next(worker for worker in service.workers() if Path(worker.cwd()).name.startswith(run))
+        solver = service.solver_of(run)
         header("from cancel to the solver's end, s")
         row(timed(lambda: (service.client.post(f"/api/runs/{run}/cancel"), solver.wait()))[1])
 

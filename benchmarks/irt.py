@@ -1,4 +1,4 @@
-"""IRT assembly: `python benchmarks/irt.py [single] [parallel] [mass] [large] [what_if]`.
+"""IRT assembly: `python benchmarks/irt.py [single] [parallel] [mass] [large] [many] [what_if]`.
 
 The baseline is the textbook program, with a 0/1 variable for each form and item, on HiGHS through SciPy.
 """
@@ -104,6 +104,16 @@ def large():
     row(len(found["forms"]), found["valid"], found["objective"], found["bound"], seconds, megabytes)
 
 
+def many():
+    """With no time limit. The baseline is the bound."""
+    assembler.assemble(*large_irt_bank(0, 500, 21, 3))
+    header("items", "rules", "forms", "objective", "below the bound, %", "s")
+    for *shape, kind in [(2000, 41, 8, "information"), (8000, 61, 30, "information"), (8000, 41, 30, "maximin")]:
+        blueprint, pool = large_irt_bank(11, *shape)
+        result, seconds = timed(partial(assembler.assemble, blueprint, pool, settings={"objective.kind": kind}))
+        row(*shape, kind, 100 * (1 - result.objective / result.bound), seconds)
+
+
 def what_if():
     need_shared()
     with tempfile.TemporaryDirectory() as folder:
@@ -122,4 +132,4 @@ def what_if():
 
 
 if __name__ == "__main__":
-    run_parts(single=single, parallel=parallel, mass=mass, large=large, what_if=what_if)
+    run_parts(single=single, parallel=parallel, mass=mass, large=large, many=many, what_if=what_if)

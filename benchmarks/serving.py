@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import httpx
 import psutil
@@ -26,12 +27,20 @@ class Service:
         self.kill()
 
     def workers(self):
-        children = psutil.Process(self.process.pid).children(recursive=True)
-        return [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+        """Each worker process, with the name of the folder that it is in."""
+        found = {}
+        for child in psutil.Process(self.process.pid).children():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                found |= {child: Path(child.cwd()).name} if "spawn_main" in " ".join(child.cmdline()) else {}
+        return found
+
+    def solver_of(self, run):
+        return next(worker for worker, folder in self.workers().items() if folder.startswith(run))
 
     def kill(self):
         """As `kill -9` of the server and its workers."""
-        for process in [psutil.Process(self.process.pid), *self.workers()] if self.process.poll() is None else []:
+        server = psutil.Process(self.process.pid) if self.process.poll() is None else None
+        for process in [server, *server.children(recursive=True)] if server else []:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
         self.process.wait()

@@ -1,10 +1,13 @@
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import sysconfig
 import tomllib
+import venv
 from contextlib import suppress
 from pathlib import Path
 
@@ -67,6 +70,24 @@ def test_toml(page, tmp_path):
         (tmp_path / "file.toml").write_text(text)
         read = assembler.read_model if "abilities" in tomllib.loads(text) else assembler.read_blueprint
         assert read(tmp_path / "file.toml")
+
+
+def test_the_readmes_install(tmp_path):
+    """The new environment borrows this one's libraries, which spares a minute of downloads."""
+    clone, environment = tmp_path / "clone", tmp_path / "clone" / ".venv"
+    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
+    venv.create(environment)
+    (next(environment.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (install,) = blocks(ROOT / "README.md", "text")
+    script = f"source .venv/bin/activate; python -m {install.strip()} -q; assembler examples"
+    done = subprocess.run(["bash", "-ec", script], cwd=clone, capture_output=True, text=True)
+    assert done.returncode == 0 and "blueprint.toml" in done.stdout, done.stderr
+    assert any(environment.glob("lib/*/site-packages/assembler/service/page/index.html"))
+
+
+def test_make_demo():
+    line = ["make", "demo", "--assume-old=setup", f"BIN={Path(sys.executable).parent}"]
+    assert "every hard rule is met" in subprocess.run(line, cwd=ROOT, capture_output=True, text=True, check=True).stdout
 
 
 def test_links_resolve():

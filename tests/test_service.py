@@ -36,13 +36,6 @@ def until_solving(service, run):
         assert found["state"] in ("queued", "running")
 
 
-def solver_of(service, run):
-    def is_solving(worker):
-        return Path(worker.cwd()).name.startswith(run)
-
-    return next(filter(is_solving, service.workers()))
-
-
 def test_a_run_gives_the_functions_result_and_its_files(service, small):
     run = service.finished(service.start(*SMALL, seed=2, set=["length=3"]))
     expected = assembler.assemble(small(), seed=2, settings={"length": 3})
@@ -135,7 +128,7 @@ def test_the_editor_keeps_comments(service):
 def test_cancel_ends_the_solver(service):
     run = service.start(*LONG, **ENDLESS)
     until_solving(service, run)
-    worker = solver_of(service, run)
+    worker = service.solver_of(run)
     assert service.client.post(f"/api/runs/{run}/cancel").json()["state"] == "cancelled"
     assert psutil.wait_procs([worker], 30)[1] == [] and service.result(*SMALL)["valid"]
 
@@ -152,11 +145,10 @@ def test_a_run_that_waits_behind_a_cancelled_one_finishes(tmp_path):
 def test_a_crashed_worker_fails_only_its_own_run(service):
     doomed, other = service.start(*LONG, **ENDLESS), service.start(*LONG, method="greedy")
     until_solving(service, doomed)
-    solver_of(service, doomed).kill()
+    service.solver_of(doomed).kill()
     assert (service.finished(doomed)["state"], service.finished(other)["state"]) == ("failed", "done")
     for idle in service.workers():
-        if "spawn_main" in " ".join(idle.cmdline()):
-            idle.kill()
+        idle.kill()
     time.sleep(0.5)
     assert [service.result(*SMALL)["valid"] for _ in range(3)] == [True] * 3
 
@@ -179,11 +171,11 @@ def test_a_restart_after_kill_9_finishes_every_run(tmp_path):
 def test_a_token_and_the_limit_on_time(tmp_path):
     refused = command("serve", "--host", "0.0.0.0", "--port", "0", "--data", tmp_path)
     assert refused.returncode == 2 and "ASSEMBLER_TOKEN" in refused.stderr
-    with Service(tmp_path, "--token", "a" * 16, "--workers", 1, "--max-seconds", 3) as service:
+    with Service(tmp_path, "--token", "a" * 16, "--workers", 1, "--max-seconds", 6) as service:
         assert service.client.get("/api/runs").status_code == 401
         assert service.post(*SMALL, headers={"Authorization": "Bearer wrong"}).status_code == 401
         service.client.headers["Authorization"] = "Bearer " + "a" * 16
-        assert "limit of 3 s" in service.finished(service.start(*LONG, "sweep", vary={"length": [24] * 40}))["error"]
+        assert "limit of 6 s" in service.finished(service.start(*LONG, "sweep", vary={"length": [24] * 40}))["error"]
 
 
 def test_the_limit_on_memory(tmp_path):
