@@ -20,6 +20,10 @@ Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 
 
+class CutShort(KeyboardInterrupt):
+    """The clock or Ctrl-C ended work that has no answer until it is complete."""
+
+
 class Budget:
     """Tells a search when to stop, and remembers whether the clock or the user cut in."""
 

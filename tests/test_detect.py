@@ -1,5 +1,6 @@
 import itertools
 import json
+import signal
 
 import numpy as np
 import pandas as pd
@@ -147,6 +148,36 @@ def test_omitted_and_not_reached():
     scored = data.fillna({"I1": 0.25, "I2": 0})
     assert found[1, 2] == pytest.approx(np.cov(scored.I1, scored.I2, bias=True)[0, 1])
     assert found[1, 5] == pytest.approx(np.cov(scored[["I1", "I5"]].dropna().T, bias=True)[0, 1])
+
+
+def test_items_left_out_still_show_how_far_an_examinee_got():
+    data = responses(0, 6, 1, 1, 400).clip(upper=1).assign(s=1)
+    data.iloc[:50, 4] = np.nan
+    items = pd.DataFrame({"id": data.columns[:6], "block": "one"})
+    found = assembler.detect(data, items, score="s", omitted=True, rule="paper", only="id != 'I5'")
+    assert found.covariances[0][4] == pytest.approx(np.cov(data.I0, data.I4.fillna(0), bias=True)[0, 1])
+
+
+def test_correlations_leave_the_effect_as_it_is():
+    data = responses(0, 12, 2, 0.7, 600)
+    plain, scaled = (assembler.detect(data, correlations=flag) for flag in (False, True))
+    assert (scaled.effect, scaled.verdict) == (plain.effect, plain.verdict) and scaled.detect > 2 * plain.detect
+
+
+def test_check_reads_only_the_forms_items():
+    pool = pool_of([[1.4]] * 8)
+    data = assembler.simulate(pool, 300).assign(I7="A")
+    assert len(assembler.check({}, None, data, items=pool["id"][:7], pool=pool).partition) == 7
+
+
+def test_ctrl_c_during_the_structure_check_keeps_the_form_and_says_so():
+    blueprint = {"length": 8, "objective": {"kind": "none"}, "structure": {}}
+    result = assembler.assemble(
+        blueprint,
+        pool_of([[1.4]] * 8),
+        progress=lambda words: "Checking" in words and signal.raise_signal(signal.SIGINT),
+    )
+    assert result.forms and not result.valid and not result.structure.checks and result.interrupted
 
 
 def test_constant_items_empty_rows_and_missing_codes(tmp_path):

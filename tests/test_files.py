@@ -160,3 +160,8 @@ def test_score_keeps_examinees_ids_and_misses_no_item():
 def test_a_mean_parameter_leaves_out_unscored_items_that_lack_it():
     pool = {"id": list("xyz"), "a": [1, 1, None], "b": [1, 2, None]}
     assert valid(pool, "x,y,z", unscored="id == 'z'", rule=[{"mean": "b"}]).forms[0].rules[0].value == 1.5
+
+
+def test_a_repeated_header_is_dropped_however_it_is_padded(tmp_path):
+    (tmp_path / "pool.csv").write_text("id,domain\ni1,x\nid,domain,\ni2,y\nid ,domain\nitem 3,\nitem 4,\n")
+    assert assembler.read_pool(tmp_path / "pool.csv").ids == ["i1", "i2", "item 3", "item 4"]

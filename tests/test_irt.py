@@ -1,5 +1,6 @@
 import itertools
 import json
+import signal
 from collections import Counter
 
 import irt_problems
@@ -105,6 +106,24 @@ def test_many_forms_of_most_information_come_near_the_bound(passages):
         blueprint["rule"].append({"count": True, "unit": "stimulus", "min": 2, "max": 3})
     result = assembler.assemble(blueprint, pool)
     assert result.valid and 0.98 * result.bound < result.objective <= result.bound
+
+
+@pytest.mark.parametrize(("uses", "items", "forms"), [(1, 12, 3), (2, 12, 6), (1, 13, 0)])
+def test_the_most_forms_when_every_item_must_be_used(uses, items, forms):
+    blueprint = {"length": 4, "forms": "max", "objective": {"kind": "none"}, "reuse": {"min_uses": uses}}
+    result = assembler.assemble(blueprint, pd.DataFrame({"id": [f"I{at}" for at in range(items)]}))
+    assert (len(result.forms), result.status) == (forms, "optimal" if forms else "infeasible")
+
+
+def test_the_most_forms_keeps_those_made_before_ctrl_c():
+    def interrupt(words):
+        if words.startswith("Form 257"):
+            signal.raise_signal(signal.SIGINT)
+
+    reuse = {"max_shared": 3, "max_uses": 3000}
+    blueprint = {"length": 10, "forms": "max", "objective": {"kind": "none"}, "reuse": reuse}
+    result = assembler.assemble(blueprint, pd.DataFrame({"id": [f"I{at}" for at in range(300)]}), progress=interrupt)
+    assert result.valid and result.interrupted and len(result.forms) == 257
 
 
 def test_forms_in_mass_keep_their_bands_and_overlap(shared):

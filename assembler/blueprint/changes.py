@@ -12,9 +12,9 @@ Ids = str | Iterable[str]
 Settings = Mapping[str, Any] | Iterable[str]
 
 
-def split_ids(ids: Ids) -> list[str]:
+def split_ids(ids: Ids | None) -> list[str]:
     """A string is a comma-separated list; the entries of any other collection are taken whole."""
-    parts = ids.split(",") if isinstance(ids, str) else map(str, ids)
+    parts = ids.split(",") if isinstance(ids, str) else map(str, () if ids is None else ids)
     return [part.strip() for part in parts if part.strip()]
 
 

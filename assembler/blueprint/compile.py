@@ -19,6 +19,7 @@ from assembler.blueprint.spec import Blueprint, FormSettings, Length, Relax, Reu
 from assembler.errors import InputError, suggestion
 from assembler.items.pool import Pool
 
+_FIXED_COUNT = 'Settings for single forms need a number of `forms` in place of "max".'
 Locate = Callable[[Sequence[str | int]], str]
 """Gives the place in the user's files of a blueprint key such as ('rule', 2)."""
 
@@ -45,7 +46,7 @@ def eligible_items(blueprint: Blueprint, pool: Pool, locate: Locate) -> Array:
 def form_settings(blueprint: Blueprint, forms: int, locate: Locate) -> dict[int, FormSettings]:
     for key in blueprint.form:
         if not (key.isdecimal() and len(key) < 9 and 1 <= int(key) <= forms):
-            remedy = f"Number it from 1 to {forms}, or raise `forms`."
+            remedy = _FIXED_COUNT if blueprint.forms == "max" else f"Number it from 1 to {forms}, or raise `forms`."
             raise InputError(f"there is no form '{key}'", remedy, locate(("form", key)))
     return {int(key) - 1: settings for key, settings in blueprint.form.items()}
 
@@ -63,7 +64,8 @@ def compile_rows(
             if rule.name in names:
                 raise InputError("another rule has this name", "Give each rule its own.")
             if rule.forms and max(rule.forms) > forms:
-                raise InputError(f"there is no form {max(rule.forms)}", "Correct `forms` here or at the top.")
+                remedy = _FIXED_COUNT if blueprint.forms == "max" else "Correct `forms` here or at the top."
+                raise InputError(f"there is no form {max(rule.forms)}", remedy)
             names.add(str(rule.name))
             for measure in rule_measures(rule, str(rule.name), material):
                 constraints.append(measure)

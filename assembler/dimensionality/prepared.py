@@ -51,15 +51,24 @@ def _omitted(responses: Responses, omissions: Omissions) -> Array:
 
 
 def prepare(
-    responses: Responses, omissions: Omissions | None = None, least_examinees: int = LEAST_EXAMINEES
+    responses: Responses,
+    omissions: Omissions | None = None,
+    least_examinees: int = LEAST_EXAMINEES,
+    only: Array | None = None,
 ) -> Prepared:
-    source = responses.source
+    """`only` marks the items to analyse. The others still show how far an examinee got."""
+    source, whole = responses.source, responses
+    responses = responses if only is None else responses.of_items(only)
     limits.require(len(responses.items), limits.DETECT_ITEMS, "items for DETECT", "Pick some with --items.", source)
     top = responses.scores.max(0, initial=MISSING)
     constant = (top == MISSING) | (responses.scores.view(np.uint8).min(0, initial=255) == top)
     if constant.any():
         names = listing([item for item, same in zip(responses.items, constant, strict=True) if same], 20)
         responses = responses.of_items(~constant).noting(f"Left out as constant or unanswered: {names}.")
+    omitted = np.zeros((1, len(responses.items)), bool)
+    if omissions:
+        kept = np.ix_((responses.scores != MISSING).any(1), np.isin(whole.items, responses.items))
+        omitted = _omitted(whole, omissions)[kept]
     responses = responses.without_empty_rows()
     for count, least, what in (
         (len(responses.items), LEAST_ITEMS, "items that vary"),
@@ -69,7 +78,6 @@ def prepare(
             raise InputError(f"too few {what}: {count}", f"DETECT needs at least {least}.", source)
     scores = responses.scores.copy()
     credit = np.array([1 / omissions.alternatives.get(item, np.inf) if omissions else 0 for item in responses.items])
-    omitted = _omitted(responses, omissions) if omissions else np.zeros((1, len(credit)), bool)
     if omissions:
         scores[omitted & (credit == 0)] = 0
     present = np.column_stack([(scores == score).any(0) for score in range(scores.max() + 1)])

@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Union
 
@@ -52,7 +52,7 @@ def read_table(
     names = {folded(name) for name in known if name}
     data = read_bytes(path, limits.TABLE_BYTES)
     if path.suffix.lower() in SPREADSHEETS:
-        return _from_workbook(data, str(path), sheet, names)
+        return _from_rows(*_sheet_rows(data, str(path), sheet, names), names, most)
     cells = max(data.count(delimiter.encode()) for delimiter in _DELIMITERS) + data.count(b"\n")
     limits.require(cells, limits.TABLE_CELLS, "cells", _SPLIT, str(path))
     rows = _delimited_rows(decode(data, str(path), encoding), str(path))
@@ -81,7 +81,7 @@ def _delimited_rows(text: str, source: str) -> Iterator[tuple[int, list[str]]]:
         ) from None
 
 
-def _from_workbook(data: bytes, source: str, sheet: str | None, known: set[str]) -> Table:
+def _sheet_rows(data: bytes, source: str, sheet: str | None, known: set[str]) -> tuple[Rows, str]:
     import pandas as pd
 
     try:
@@ -104,7 +104,7 @@ def _from_workbook(data: bytes, source: str, sheet: str | None, known: set[str])
         remedy = f"Name the sheet after the file, as in '{Path(source).name}#{chosen[0]}'."
         raise InputError(f"several sheets could hold the table: {listing(chosen)}", remedy, source)
     place = f"{source}#{chosen[0]}" if len(sheets) > 1 else source
-    return _from_rows(enumerate(sheets[chosen[0]] if chosen else [], 1), place, known)
+    return enumerate(sheets[chosen[0]] if chosen else [], 1), place
 
 
 def _filled(row: Sequence[str]) -> int:
@@ -132,11 +132,11 @@ def _from_rows(rows: Rows, source: str, known: set[str], most: tuple[int, str] |
         start = next(index for index, (_, row) in enumerate(head) if _filled(row) * 2 > widest)
     header = [_tidy(name) for name in head[start][1]]
     limits.require(_filled(header), limits.TABLE_COLUMNS, "columns", _SPLIT, source)
-    # A header that is repeated, as on each printed page, is no entry.
-    entries = (each for each in chain(head[start + 1 :], filled) if each[1] != head[start][1] or len(header) == 1)
-    body = list(islice(entries, most and most[0] + _HEAD_ROWS))
+    body = list(islice(chain(head[start + 1 :], filled), most and int(1.1 * most[0])))
     notes = _drop_footer(body, _filled(header), head[start][0], source)
-    if most and (len(body) > most[0] or next(entries, None)):
+    if len(header) > 1:
+        body = [each for each in body if not _repeats(each[1], header)]
+    if most and (len(body) > most[0] or next(filled, None)):
         raise InputError(f"too many {most[1]}: the limit is {most[0]:,}", _SPLIT, source)
     if not body:
         raise InputError("the table has a header but no rows", "Add a row for each entry.", source)
@@ -153,6 +153,11 @@ def _from_rows(rows: Rows, source: str, known: set[str], most: tuple[int, str] |
     numbers = np.array([number for number, _ in body])
     del body
     return _table(header, cells.T, numbers, source, notes)
+
+
+def _repeats(row: Sequence[str], header: list[str]) -> bool:
+    """Whether it is the header again, as on each printed page."""
+    return header[0] in row[0] and all(_tidy(cell) == name for cell, name in zip_longest(row, header, fillvalue=""))
 
 
 def _drop_footer(body: list[tuple[int, Sequence[str]]], width: int, header_row: int, source: str) -> list[str]:

@@ -35,7 +35,8 @@ def _calibration(found: Calibration) -> View:
         + ("." if found.srmsr is None else f", SRMSR {shown(found.srmsr)}."),
     ]
     lead += [
-        f"The same items tap {listing(names)}, so no answers tell them apart." for names in found.indistinguishable
+        f"The same items tap {listing(names)}, so the Q-matrix cannot tell them apart."
+        for names in found.indistinguishable
     ]
     notes = [] if found.converged else ["Allow more with --max-steps or --time-limit."]
     best = sum(value > max(found.starts) - 0.1 for value in found.starts)

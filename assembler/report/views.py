@@ -21,7 +21,7 @@ _STATUS = {
     "optimal": "proven best",
     "feasible": "every hard rule is met; not proven best",
     "valid": "every hard rule is met",
-    "invalid": "a hard rule is broken",
+    "invalid": "a hard rule or a check is not met",
     "infeasible": "no forms can meet this blueprint",
     "unknown": "no forms were found, nor a proof that there are none. Try a longer --time-limit",
 }
@@ -104,7 +104,9 @@ def headline(result: Result) -> list[str]:
 
 def _structure_sentence(structure: StructureResult) -> str:
     data = "simulated" if any(check.simulated for check in structure.checks) else "real"
-    line = f"The structure {'passes' if structure.passed else 'FAILS'}, on {data} responses."
+    failed = not all(check.passed for check in structure.checks)
+    state = "passes" if structure.passed else "FAILS" if failed else "is NOT CHECKED"
+    line = f"The structure {state}, on {data} responses."
     if structure.replaced:
         cost = "" if structure.cost is None else f", at a cost of {shown(structure.cost)} to the objective"
         line += f" Replaced as misplaced: {listing(structure.replaced, 30)}{cost}."

@@ -1,6 +1,6 @@
 """A first valid set of forms with the least violation, or a proof that there is none."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -28,8 +28,8 @@ class Start:
     status: Status
     forms: list[Array] | None = None
     violation: float = 0.0
-    made: int = 0
-    """How many forms in mass there were when the search gave up."""
+    partial: list[Array] = field(default_factory=list)
+    """The forms in mass that there were when the search gave up."""
 
     def binding(self, rows: Rows) -> Rows:
         """The rules for the rest of the search: soft ones that can all be met are as good as hard."""
@@ -103,7 +103,7 @@ def in_mass(rows: Rows, objective: Additive, budget: Budget, seed: int) -> Start
         return Start("infeasible")
     forms = forms_in_mass(one.binding(rows), objective, budget, seed, one.violation)
     if len(forms) < rows.forms or not (found := rows.assess(forms)).valid:
-        return Start("unknown", made=len(forms))
+        return Start("unknown", partial=forms)
     return Start("feasible" if found.violation and one.status != "optimal" else "optimal", forms, found.violation)
 
 

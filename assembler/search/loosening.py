@@ -22,7 +22,7 @@ from assembler.search.conflict import is_given
 from assembler.search.feasible import SMALL_JOINT, SOLVER_ITEMS, first_forms, joint_size, node_limit
 from assembler.search.formulation import Formulation, Slack
 
-_LARGEST_JOINT = 20_000
+_LARGEST_ELASTIC = 20_000
 _NODES = 2000
 Ends = tuple[float, float]
 
@@ -45,7 +45,7 @@ def loosen(rows: Rows, budget: Budget, seed: int, among: Collection[Constraint] 
                 forms = first_forms(changed, budget, seed, thorough=False).forms
             if forms is not None:
                 return Loosening(_covering(rows, forms), True)
-    if joint_size(rows) <= _LARGEST_JOINT and not budget.spent():
+    if joint_size(rows) <= _LARGEST_ELASTIC and not budget.spent():
         model = Formulation(rows, elastic=True)
         _charge(model.program, model.gives, prices, rows.items)
         answer, forms = model.solve(budget, node_limit(budget, _NODES if joint_size(rows) <= SOLVER_ITEMS else 20), 0.6)
@@ -58,10 +58,11 @@ def loosen(rows: Rows, budget: Budget, seed: int, among: Collection[Constraint] 
     return None if forms is None or not all(map(len, forms)) else Loosening(_covering(rows, forms), False)
 
 
-def reach(rows: Rows, subject: Constraint, budget: Budget, seed: int) -> Ends | None:
+def reach(rows: Rows, subject: Measure, budget: Budget, seed: int) -> Ends | None:
     """How far the subject's bounds must move at least, if the other rules are to hold. None if that is not known."""
     if joint_size(rows) > SOLVER_ITEMS:
-        return (_for_average(rows, {subject: _price(subject, rows)}, budget) or {}).get(subject)
+        linear = subject.divisor is None  # for a mean or a share, the averaged form's bound says next to nothing
+        return (linear and _for_average(rows, {subject: _price(subject, rows)}, budget) or {}).get(subject)
     found = loosen(rows, budget, seed, [subject])
     return found.bounds.get(subject) if found and found.least else None
 

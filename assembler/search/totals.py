@@ -39,11 +39,12 @@ def best_totals(
         if rows.items <= SOLVER_ITEMS and (solved := _in_one_program(rows, objective, budget)):
             return solved
     if is_mass(rows):
-        start = start if start and objective.kind == "none" else in_mass(rows, objective, budget, seed)
+        made = start if start and objective.kind == "none" else in_mass(rows, objective, budget, seed)
+        start = made if made.forms or start is None else start
         method = "as made"
     start = start or first_forms(rows, budget, seed)
     if start.forms is None or objective.kind == "none":
-        return Outcome(start.status, start.forms, made=start.made)
+        return Outcome(start.status, start.forms, made=len(start.partial))
     search = Search(start.binding(rows), objective, start, budget, seed)
     if method == "greedy":
         search.best = Greedy(search.rows, start, _gains(search.rows, objective, start.forms), budget).run()

@@ -1,14 +1,15 @@
 """One DETECT analysis of prepared responses, as `detect` and `check` both run it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from assembler.arrays import Array
-from assembler.budget import Budget
+from assembler.budget import Budget, CutShort
 from assembler.dimensionality.covariances import Estimator
 from assembler.dimensionality.genetic import Partition, genetic_search
 from assembler.dimensionality.indices import by_size, detect_of_value, indices, mean_with_clusters
@@ -59,15 +60,17 @@ class Analysis:
     def null(self) -> Null:
         return Null.fitted(self.prepared, self.budget)
 
-    def covariances(self, people: Array | slice = slice(None), given_score: bool = True) -> Array:
+    def covariances(self, people: Array | slice = slice(None)) -> Array:
+        if self.options.score is None:
+            return self._given_responses(self.estimator, people)
+        score = self.prepared.responses.extra[self.options.score]
+        return self.estimator.by_composite(self.prepared.codes[people], score[people])[0]
+
+    def _given_responses(self, estimator: Estimator, people: Array | slice = slice(None)) -> Array:
         codes = self.prepared.codes
-        if self.options.score is not None and given_score:
-            return self.estimator.by_composite(
-                codes[people], self.prepared.responses.extra[self.options.score][people]
-            )[0]
         if self.complete:
-            return self.estimator.by_observed_score(codes[people])[0]
-        return self.estimator.by_composite(codes[people], self.null.composite(codes)[people])[0]
+            return estimator.by_observed_score(codes[people])[0]
+        return estimator.by_composite(codes[people], self.null.composite(codes)[people])[0]
 
     @cached_property
     def matrix(self) -> Array:
@@ -80,15 +83,25 @@ class Analysis:
 
     @cached_property
     def calibrated(self) -> Calibrated:
-        matrix = self.matrix if self.options.score is None else self.covariances(given_score=False)
+        """Always on covariances, since the lines between weak and strong effects are drawn for them."""
+        estimator, null = replace(self.estimator, correlations=False), self.null
+        plain = self.options.score is None and not self.options.correlations
+        matrix = self.matrix if plain else self._given_responses(estimator)
         seeds = [[self.seed, 5, replicate] for replicate in range(REPLICATES)]
-        jobs = [(self.estimator, self.complete, seeds[at::10]) for at in range(10)]
+        jobs = [(estimator, self.complete, seeds[at::10]) for at in range(10)]
         parts: list[Array] = []
-        for part in spread(self.null.covariances, jobs, self.options.scheduler):
+
+        def while_there_is_time(*job: Any) -> Array:
+            if self.budget.spent():  # a verdict on part of the null would not hold its level
+                raise CutShort
+            return null.covariances(*job)
+
+        scheduler = self.options.scheduler
+        for part in spread(null.covariances if scheduler else while_there_is_time, jobs, scheduler):
             parts.append(part)
             self.budget.say(f"Simulating one-dimensional data: {sum(map(len, parts))} of {REPLICATES}")
-            if self.budget.interrupted:  # a verdict on part of the null would not hold its level
-                raise KeyboardInterrupt
+            if self.budget.interrupted and scheduler:
+                raise CutShort
         return calibrated(matrix, np.vstack(parts), np.random.default_rng([self.seed, 6]))
 
     def _maximum(self) -> Partition:
@@ -159,6 +172,8 @@ class Analysis:
             found.notes.append(
                 "The verdict conditions on the responses themselves, since the null cannot repeat a given score."
             )
+        if self.options.correlations:
+            found.notes.append("The verdict and its effect rest on covariances, and the indices on correlations.")
         if not self.null.converged:
             found.notes.append("The one-dimensional null model had not quite converged.")
         return verdict.labels

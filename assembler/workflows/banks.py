@@ -28,7 +28,7 @@ def read_q_matrix(items: TableLike | Pool, abilities: Ids | None, model: Ability
     """Where nothing names the ability columns, a table of nothing but ids, 0 and 1 is a Q-matrix."""
     pool = items
     if not isinstance(pool, Pool):
-        table, named = read_table(pool, [*ID_NAMES, "abilities"]), split_ids(abilities or ())
+        table, named = read_table(pool, [*ID_NAMES, "abilities"]), split_ids(abilities)
         table = _with_present_enemies(table)
         others = [column for column in table if column is not table.first_of(*ID_NAMES)]
         if (

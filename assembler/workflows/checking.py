@@ -34,10 +34,11 @@ class Checker:
         self.case, self.settings, self.run = case, settings, run
         if responses is None and settings.responses is not None:
             responses = case.folder / settings.responses
+        usable = case.pool.names(np.flatnonzero(case.material.eligible))
         self.real = (
             None
             if responses is None
-            else read_responses(responses, case.pool.ids, split_ids(missing or map(str, settings.missing)))
+            else read_responses(responses, usable, split_ids(missing) or list(map(str, settings.missing)))
         )
         if settings.by is not None:
             case.pool.attributes[settings.by]  # refuses an unknown column before any work

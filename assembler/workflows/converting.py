@@ -26,7 +26,7 @@ def convert(
     refuse_replacing_a_bank(out)
     with recording_inputs() as inputs:
         pool = read_q_matrix(items, abilities, None)
-        order = split_ids(abilities or ()) or list(pool.roles.q_matrix)
+        order = split_ids(abilities) or list(pool.roles.q_matrix)
         if len(set(order)) < len(order) or set(pool.ability_names) - set(order):
             remedy = f"List {listing(pool.ability_names, 16)} with --abilities, in the order of the fit's Q-matrix."
             raise InputError("the order of the digits in a label is not known", remedy, pool.table.source)

@@ -137,7 +137,7 @@ def detect(
         read = read_responses(responses, wanted, split_ids(missing), [] if score is None else [score])
         if absent := sorted(set(wanted or ()) - set(read.items)):
             read = read.noting(f"These items have no column in the responses: {listing(absent, 20)}.")
-        table, run_on = _item_table(read, listed), read
+        table, kept = _item_table(read, listed), None
         omissions = _omissions(table) if omitted else None
         run.check_output(out, DETECTION_FILES)
         if only is not None:
@@ -147,8 +147,8 @@ def detect(
                 named = Table(
                     [*table, text_column("cluster", (partition.get(item, "") for item in read.items), "")], table.source
                 )
-            run_on = read.of_items(matching(only, named))
-        analysis = Analysis(prepare(run_on, omissions), options, run.budget, seed)
+            kept = matching(only, named)
+        analysis = Analysis(prepare(read, omissions, only=kept), options, run.budget, seed)
         rows = np.array([read.items.index(item) for item in analysis.items])
         found = analysis.detection({name: class_labels(table, name, rows)[1] for name in split_ids(by)})
         if out is not None:

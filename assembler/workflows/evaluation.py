@@ -32,7 +32,7 @@ class Given:
 def given_items(case: Case, items: Ids | None, form: FormsLike | None) -> dict[int, Array]:
     if (items is None) == (form is None):
         raise InputError("the form is not given, or is given twice", "Use either --items IDS or --form FILE.")
-    listed = {1: split_ids(items or ())} if form is None else read_forms(form)
+    listed = {1: split_ids(items)} if form is None else read_forms(form)
     place = (
         "--items" if form is None else str(form) if isinstance(form, str) or hasattr(form, "parent") else "the forms"
     )

@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 def load_bank(source: BlueprintLike | PoolLike, model: Any, abilities: Ids | None, settings: Settings = ()) -> Case:
     """A blueprint, or a pool with none."""
     changes = Changes.of(settings)
-    if abilities:
-        changes.settings["columns.abilities"] = split_ids(abilities)
+    if names := split_ids(abilities):
+        changes.settings["columns.abilities"] = names
     if (
         isinstance(source, Blueprint | Mapping)
         or isinstance(source, str | Path)

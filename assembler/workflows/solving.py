@@ -1,5 +1,6 @@
 """From a loaded case to its result: select, put in order, check the structure, or else explain why not."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from assembler import limits
 from assembler.arrays import Array
 from assembler.blueprint.constraints import Constraint, Measure, Terms
 from assembler.blueprint.rows import Rows
-from assembler.budget import Budget
+from assembler.budget import CutShort
 from assembler.errors import InputError, listing
 from assembler.objectives.additive import Additive
 from assembler.results import Result, StructureResult
@@ -111,20 +112,19 @@ class Solver:
             return result
         result = describe(self.case, shown, self.objective, kept[1], self.budget, kept[0].orders)
         if not result.valid:
-            return self._unordered(result)
+            missed = {
+                each.group or each.name for form in result.forms for each in form.rules if not (each.met or each.weight)
+            }
+            return self._no_forms(
+                f"No order was found that meets {listing(sorted(missed))}. Only items tied under `order` can move."
+            )
         simulated = any(form.standard_error for form in result.forms)
         result.status, result.bound = "feasible" if simulated else kept[0].status, kept[0].bound
         return result
 
-    def _unordered(self, broken: Result) -> Result:
-        """Forms that fail the last check are never handed out."""
-        missed = {
-            rule.group or rule.name for form in broken.forms for rule in form.rules if not (rule.met or rule.weight)
-        }
+    def _no_forms(self, reason: str) -> Result:
         result = bare_result(self.case, "unknown")
-        result.notes.append(
-            f"No order was found that meets {listing(sorted(missed))}. Only items that `order` leaves tied can move."
-        )
+        result.notes.append(reason)
         return result
 
     def _with_structure(self, start: Start | None) -> Result:
@@ -133,17 +133,20 @@ class Solver:
 
         case, banned = self.case, np.zeros(0, np.int64)
         assert case.blueprint.structure is not None
-        checker = Checker(case, case.blueprint.structure, replace(self.run, budget=Budget()))
+        checker = Checker(case, case.blueprint.structure, self.run)
         with self.budget.holding_back(0.65):
             first = result = self._result([], start)
         if not result.forms:
             return result
         for number in range(_STRUCTURE_ROUNDS + 1):
             checks = []
-            for form in (form for form in result.forms if not self.budget.spent()):
-                self.budget.say(f"Checking the structure of form {form.number}")
-                checks.append(checker(case.pool.indices(form.items), form.number, strict=number > 0))
+            with suppress(CutShort), self.budget.holding_back(0.1):
+                for form in (form for form in result.forms if not self.budget.spent()):
+                    self.budget.say(f"Checking the structure of form {form.number}")
+                    checks.append(checker(case.pool.indices(form.items), form.number, strict=number > 0))
             misplaced = case.pool.indices(item for check in checks for item in check.misplaced)
+            if len(checks) < len(result.forms) and not self.budget.interrupted:
+                return self._no_forms("There was no time to check the structure of the forms.")
             if not len(misplaced) or number == _STRUCTURE_ROUNDS or self.budget.spent():
                 break
             banned = np.union1d(banned, misplaced)
@@ -162,5 +165,5 @@ class Solver:
         )
         result.bound, result.valid = None if self.repair and len(banned) else first.bound, result.valid and passed
         result.status = result.status if passed else "invalid"
-        result.notes += [] if len(checks) == len(result.forms) else ["There was no time to check the structure."]
+        result.notes += [] if len(checks) == len(result.forms) else ["The structure of some forms is not checked."]
         return result

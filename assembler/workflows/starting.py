@@ -90,7 +90,7 @@ def init(
     target = Path(out) if Path(out).suffix and not Path(out).is_dir() else Path(out) / "blueprint.toml"
     if target.exists() and not force:
         raise InputError("the file exists", "Choose another --out, or replace it with --force.", str(target))
-    names = split_ids(abilities or ())
+    names = split_ids(abilities)
     blueprint = {"pool": str(pool), "columns": {"abilities": names} if names else {}}
     with recording_inputs() as inputs:
         beside = (split_sheet(pool)[0].parent / name for name in _USUAL_MODELS)
