@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import openpyxl
 import pandas as pd
 import pytest
 from conftest import ROOT, SMALL_BLUEPRINT, SMALL_POOL
@@ -165,3 +166,10 @@ def test_a_mean_parameter_leaves_out_unscored_items_that_lack_it():
 def test_a_repeated_header_is_dropped_however_it_is_padded(tmp_path):
     (tmp_path / "pool.csv").write_text("id,domain\ni1,x\nid,domain,\ni2,y\nid ,domain\nitem 3,\nitem 4,\n")
     assert assembler.read_pool(tmp_path / "pool.csv").ids == ["i1", "i2", "item 3", "item 4"]
+
+
+def test_decimal_commas_come_out_as_points(tmp_path):
+    (tmp_path / "pool.csv").write_text("id;a;b;note\nI1;1,162;-0,5;x,y\n")
+    result = assembler.assemble({"length": 1, "objective": {"kind": "none"}}, tmp_path / "pool.csv", out=tmp_path)
+    assert result.attributes["I1"] == ["1.162", "-0.5", "x,y"]
+    assert (1, "I1", 1.162, -0.5, "x,y") in openpyxl.load_workbook(tmp_path / "report.xlsx")["Form 1"].values

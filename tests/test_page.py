@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 
 import openpyxl
@@ -34,6 +35,16 @@ def enter(page, label, text):
     with page.expect_response("**/api/inspect"):
         page.get_by_label(label, exact=True).fill(text)
         page.keyboard.press("Tab")
+
+
+def test_decimal_commas_are_read_or_questioned(page, tmp_path):
+    (tmp_path / "pool.csv").write_text("id,a,b\nI1,1,0\nI2,1,1\n")
+    page.set_input_files("#upload", tmp_path / "pool.csv")
+    enter(page, "Theta", "-0,5; 0,5")
+    expect(page.locator("#toml")).to_have_value(re.compile(r"theta = \[-0.5, 0.5\]"))
+    page.get_by_label("Theta", exact=True).fill("0,5")
+    page.keyboard.press("Tab")
+    expect(page.locator("#alert")).to_contain_text("could mean two things")
 
 
 def test_from_upload_through_a_conflict_and_a_swap_to_a_workbook(page, tmp_path):

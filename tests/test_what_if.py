@@ -123,6 +123,23 @@ def test_bank_counts_a_large_pool_up_to_its_scarcest_kind():
     assert all(scarcest in need.rules for need in found.write_next) and found.write_next
 
 
+def test_bank_counts_the_items_that_passages_lack():
+    """Four passages of six serve four forms that need four items of one. Each further form takes two new items."""
+    pool = pd.DataFrame({"id": [f"I{at}" for at in range(24)], "stimulus": list("PQRS") * 6})
+    found = assembler.bank(
+        {"length": 4, "rule": [{"count": True, "per": "stimulus", "min": 4, "max": 4}]}, pool, goal=6
+    )
+    assert (found.capacity, sum(need.count for need in found.write_next)) == (4, 4)
+
+
+def test_a_run_without_forms_spares_earlier_ones(small, tmp_path):
+    assembler.assemble(small(), out=tmp_path / "out")
+    before = {file.name: file.read_bytes() for file in (tmp_path / "out").iterdir()}
+    assembler.assemble(small(), settings={"length": 9}, out=tmp_path / "out")
+    assert before == {name: (tmp_path / "out" / name).read_bytes() for name in before}
+    assert assembler.read_result(tmp_path / "out" / "no_forms").status == "infeasible"
+
+
 def test_bank_interrupted_before_it_has_a_bound_keeps_its_first_form(small):
     found = assembler.bank(small(), progress=lambda words: "Bounding" in words and signal.raise_signal(signal.SIGINT))
     assert (found.capacity, found.time_limited) == (1, True)

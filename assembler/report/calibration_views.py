@@ -20,7 +20,18 @@ def _item_row(item: ItemEstimate) -> list[Cell]:
 
 @view.register
 def _calibration(found: Calibration) -> View:
-    header = ["id", "abilities", "responses", "with none", "error", "with all", "error", "RMSD", "residual r", "with"]
+    header = [
+        "id",
+        "abilities",
+        "responses",
+        "none mastered",
+        "SE",
+        "all mastered",
+        "SE",
+        "RMSD",
+        "largest residual r",
+        "with item",
+    ]
     abilities: list[list[Cell]] = [[each.name, each.items, each.mastery, each.undetermined] for each in found.abilities]
     grids = [
         Grid("Items: the chance of the top score, and fit", header, list(map(_item_row, found.items))),

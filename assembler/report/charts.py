@@ -81,7 +81,7 @@ def lines(
         axes.set(xlabel=printable(x_label), ylabel=y_label)
         axes.grid(alpha=0.25)
         if 1 < len(series) <= 8:
-            axes.legend()
+            axes.figure.legend(loc="outside right upper", fontsize=8)
 
     return _chart(draw)
 

@@ -29,11 +29,12 @@ def detection_view(found: Detection) -> View:
     members: dict[int, list[str]] = {}
     for item, cluster in found.partition.items():
         members.setdefault(cluster, []).append(item)
-    grids = [Grid("Indices", ["partition", "DETECT (x 100)", "ASSI", "ratio"], rows)]
+    whose = f" of form {found.form}" if isinstance(found, Check) and found.other_forms else ""
+    grids = [Grid(f"Indices{whose}", ["partition", "DETECT (x 100)", "ASSI", "ratio"], rows)]
     if len(members) > 1:
         listed: list[list[Cell]] = [[number, len(items), ", ".join(items)] for number, items in sorted(members.items())]
-        grids.append(Grid("Clusters", ["cluster", "items", "ids"], listed))
-    lead = [found.verdict]
+        grids.append(Grid(f"Clusters{whose}", ["cluster", "items", "ids"], listed))
+    lead = [f"Verdict{whose}: {found.verdict}" if whose else found.verdict]
     if isinstance(found, Check):
         lead += map(check_sentence, sorted([found, *found.other_forms], key=lambda each: each.form))
     proof = "The maximum is proven." if found.proven else f"No partition has a DETECT above {shown(found.bound)}."

@@ -32,6 +32,8 @@ class Grid:
     title: str
     header: list[str]
     rows: Sequence[Sequence[Cell]]
+    attributes: Sequence[int] = ()
+    """The columns that hold the pool's own cells, which may be numbers written as text."""
 
     def is_numeric(self, column: int) -> bool:
         return any(isinstance(row[column], int | float) for row in self.rows)
@@ -120,7 +122,8 @@ def items_grid(result: Result, form: Form, names: Sequence[str] | None = None) -
     rows: list[list[Cell]] = [
         [at, item, *(result.attributes[item][index] for index in columns)] for at, item in enumerate(form.items, 1)
     ]
-    return Grid(f"Form {form.number}: {len(form.items)} items", ["#", "id", *names], rows)
+    plain = [at for at, name in enumerate(names, 2) if result.columns.get(name) not in ("stimulus", "enemies")]
+    return Grid(f"Form {form.number}: {len(form.items)} items", ["#", "id", *names], rows, plain)
 
 
 def rules_grid(form: Form, most_groups: int | None = None) -> Grid:

@@ -1,6 +1,7 @@
 """Reports as a workbook: a sheet for each part, with the tables of the HTML page."""
 
 import io
+import re
 from typing import Any
 
 import xlsxwriter
@@ -8,6 +9,7 @@ import xlsxwriter
 from assembler.report.parts import Part, parts
 from assembler.report.views import shown
 
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,5})(\.[0-9]{1,9})?")
 _OPTIONS = {"in_memory": True, "nan_inf_to_errors": True}
 
 
@@ -19,6 +21,7 @@ def workbook(answer: Any) -> bytes:
             "header": book.add_format({"bold": True, "bg_color": "#F3F5F8", "bottom": 1}),
             "BROKEN": book.add_format({"bold": True, "font_color": "#B3261E"}),
         }
+        styles |= {f"{count} decimals": book.add_format({"num_format": f"{0:.{count}f}"}) for count in range(10)}
         for part in sections:
             _fill(book.add_worksheet(part.title or title), part, styles)
     return data.getvalue()
@@ -33,10 +36,14 @@ def _fill(sheet: Any, part: Part, styles: dict[str, Any]) -> None:
     for grid in part.view.grids:
         row += row > 0
         sheet.write_string(row, 0, grid.title, styles["title"])
+        numeric = {at for at in grid.attributes if all(_DECIMAL.fullmatch(str(own[at]) or "0") for own in grid.rows)}
         for count, cells in enumerate([grid.header, *grid.rows]):
             for column, cell in enumerate(cells):
                 widths[column] = max(widths.get(column, 8), min(len(shown(cell)) + 2, 50))
-                if isinstance(cell, str):
+                if isinstance(cell, str) and cell and count and column in numeric:  # shown with the digits that it had
+                    style = styles[f"{len(cell.partition('.')[2])} decimals"]
+                    sheet.write_number(row + 1 + count, column, float(cell), style)
+                elif isinstance(cell, str):
                     style = styles["header"] if count == 0 else styles["BROKEN"] if cell == "BROKEN" else None
                     sheet.write_string(row + 1 + count, column, cell, style)
                 elif cell is not None:

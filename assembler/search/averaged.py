@@ -1,12 +1,13 @@
 """The linear program of one averaged form. It is small however many forms there are, and bounds them all."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from assembler.arrays import Array
-from assembler.blueprint.constraints import Constraint, ReuseLimit
+from assembler.blueprint.constraints import Constraint, Measure, ReuseLimit
 from assembler.blueprint.rows import Rows
 from assembler.budget import Budget
 from assembler.objectives.additive import Additive
@@ -15,6 +16,18 @@ from assembler.search.formulation import Formulation
 
 _MOST_TANGENT_ROWS = 60_000
 _DEGENERATE = 2000
+
+
+def passage_supply(rows: Rows) -> Iterator[tuple[Measure, int, int]]:
+    """Each least count within a passage, the forms that the passage can serve, and the items it lacks for one more.
+
+    A passage of five items serves one form that needs three of them, not one and two thirds.
+    """
+    for index in np.flatnonzero(rows.applies[0] & (rows.gate >= 0) & ~rows.all_or_none & (rows.lower >= 1)):
+        if (each := rows.measures[index]).is_count and (each.terms.columns < rows.items).all():
+            least = math.ceil(each.lower - each.slack)
+            served, left = divmod(int(rows.uses[1][each.terms.columns].sum()), least)
+            yield each, served, least - left
 
 
 class Averaged:
@@ -50,12 +63,9 @@ class Averaged:
                 self._limit_pairs(limit, rows.forms, int(rows.uses[1].max()))
 
     def _limit_passages(self, rows: Rows) -> None:
-        """A passage of five items serves one form that needs three of them, not one and two thirds."""
         upper, passages = self.model.program.upper, self.model.indicators[0]
-        for index in np.flatnonzero(rows.applies[0] & (rows.gate >= 0) & ~rows.all_or_none & (rows.lower >= 1)):
-            if (each := rows.measures[index]).is_count and (each.terms.columns < rows.items).all():
-                served = rows.uses[1][each.terms.columns].sum() // math.ceil(each.lower - each.slack)
-                upper[passages[each.gate]] = min(upper[passages[each.gate]], served / rows.forms)
+        for each, served, _ in passage_supply(rows):
+            upper[passages[each.gate]] = min(upper[passages[each.gate]], served / rows.forms)
 
     def _let_uses_give(self, rows: Rows) -> None:
         program = self.model.program

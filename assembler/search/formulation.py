@@ -117,6 +117,8 @@ class Formulation:
             # Without its passage the numerator is 0, so this much more on the left frees the row.
             worst = side * bound + (max(side * moving[1] * end for end in moving[2:]) if moving else 0.0)
             room = max(worst, 0.0) * (len(measure.divisor.columns) if measure.divisor else 1)
+            if measure.divisor is None and not moving:
+                room = worst  # half a passage then has half its most items, which tightens the relaxation
             blocks.append(_one(self.indicators[form, self._column_of[measure.gate]], -room))
             floor -= room
         self.program.rows(blocks, lower=floor)

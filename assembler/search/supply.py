@@ -10,7 +10,7 @@ from assembler.blueprint.constraints import Measure
 from assembler.blueprint.rows import Forms, Rows
 from assembler.budget import Budget
 from assembler.objectives.additive import Additive
-from assembler.search.averaged import Averaged
+from assembler.search.averaged import Averaged, passage_supply
 from assembler.search.formulation import Formulation
 
 _NODES = 2000
@@ -49,6 +49,10 @@ def copies_needed(rows: Rows, budget: Budget) -> Array | None:
     program, chosen = averaged.model.program, averaged.model.chosen[0]
     program.upper[chosen] = rows.uses[1] / rows.forms
     copies = program.twins(chosen, 1 - program.upper[chosen])
+    for each, served, lacking in passage_supply(rows):
+        passage = averaged.model.indicators[0, [each.gate]]
+        added = (np.ones((1, len(each.terms.columns))), copies[each.terms.columns])
+        program.rows([added, (-lacking, passage)], lower=-lacking * served / rows.forms)
     program.costs[chosen] = _TIE_BREAK * np.random.default_rng(0).random(rows.items)
     program.costs[copies] = 1 + program.costs[chosen]
     values = program.relaxation(budget).values

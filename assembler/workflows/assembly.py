@@ -41,7 +41,10 @@ def assemble(
         case = load(blueprint, pool, model, changes)
         earlier = None if start_from is None else read_forms(start_from)
         run.check_output(out)
-        result = Solver(case, run, method, earlier and Repair(earlier, case.pool, max_changes) or None).solve()
+        repair = None if earlier is None else Repair(earlier, case.pool, max_changes)
+        drawing = 0.8 + (0.16 if case.kind == "entropy" else 0.02) * min(case.forms, 50)  # the report's seconds
+        with run.budget.holding_back(0.0, 0.0 if out is None else drawing):
+            result = Solver(case, run, method, repair).solve()
         options = {
             "start_from": earlier and [earlier[number] for number in sorted(earlier)],
             "max_changes": max_changes,

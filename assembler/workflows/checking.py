@@ -80,7 +80,7 @@ class Checker:
             ].tolist()
         if is_diagnostic(case) and any(case.material.tapped):
             found.notes.append(
-                "A diagnostic form is meant to have several dimensions. Give `by` to judge it against them."
+                "A diagnostic form is meant to have several dimensions. Give --by, or `by` under [structure]."
             )
         return found
 

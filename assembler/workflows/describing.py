@@ -10,6 +10,7 @@ from assembler.blueprint.constraints import Constraint
 from assembler.blueprint.rows import Assessment, Rows
 from assembler.blueprint.sequence import Placement
 from assembler.budget import Budget
+from assembler.items.table import Column
 from assembler.objectives.additive import Additive
 from assembler.objectives.diagnosis import diagnose, gains_in_order
 from assembler.objectives.entropy import ExpectedEntropy
@@ -90,8 +91,16 @@ def attributes_of(case: Case, items: Array, roles: Collection[str] = ()) -> tupl
     columns = [
         each for each in pool.table if each is not pool.roles["id"] and (not roles or pool.roles.of(each) in roles)
     ]
-    cells = {pool.ids[item]: [column.cells[item] for column in columns] for item in items.tolist()}
-    return [column.name for column in columns], cells
+    cells = [_with_decimal_points(column, items) for column in columns]
+    rows = {item: [own[at] for own in cells] for at, item in enumerate(pool.names(items.tolist()))}
+    return [column.name for column in columns], rows
+
+
+def _with_decimal_points(column: Column, items: Array) -> list[str]:
+    """Output is split by commas, where a spreadsheet would take 1,162 for a thousand."""
+    cells = column.cells[items].tolist()
+    decimal = "," in column.marks and column.is_numeric and not column.is_coded
+    return [cell.replace(",", ".") for cell in cells] if decimal else cells
 
 
 def _rule(constraint: Constraint, value: float, distance: float, across: bool = False) -> RuleResult:

@@ -56,9 +56,18 @@ def running(seed: int = 0, time_limit: float | None = None, progress: Progress |
         yield Run(budget, seed, inputs)
 
 
+def _spared(result: Result, out: Path) -> Path:
+    """The folder for the result. One without forms goes beside earlier forms, not over them."""
+    earlier = out / "forms.csv"
+    if result.forms or not earlier.is_file() or len(earlier.read_bytes().splitlines()) < 2:
+        return out
+    result.notes.append(f"{earlier} is kept from an earlier run. This result is in {out / 'no_forms'}.")
+    return out / "no_forms"
+
+
 def write_result(result: Result, out: PathLike) -> None:
     """Write forms.csv, result.json, report.html and report.xlsx into a folder."""
-    with staged(Path(out), result.audit.inputs if result.audit else ()) as folder:
+    with staged(_spared(result, Path(out)), result.audit.inputs if result.audit else ()) as folder:
         write_forms(result, folder)
         write_reports(result, folder)
 

@@ -59,6 +59,8 @@ class Solver:
             from assembler.workflows.explaining import explain
 
             return explain(case, self.searched, self.budget, self.seed, self.firm)
+        if self.repair is not None and result.bound is not None:
+            result.notes.append("The status and the bound hold only among forms with so few changes.")
         if capacity is not None and result.forms:
             result.capacity_bound = capacity.bound
             result.status = "feasible" if result.status == "optimal" and count < capacity.bound else result.status

@@ -58,6 +58,7 @@ def bank(
             _add_forced(found, case, capacity.start.forms, budget, seed)
             if found.goal > capacity.bound:
                 _add_needs(found, case, budget)
+                found.notes += [] if found.write_next else ["No kind of item to write could be singled out."]
         found.time_limited = budget.time_limited or budget.interrupted
         found.notes += ["The search was cut short, so the survey is incomplete."] * found.time_limited
     return found
@@ -115,4 +116,5 @@ def _add_needs(found: Bank, case: Case, budget: Budget) -> None:
 
 def _counted_by(rows: Rows, item: int) -> tuple[str, ...]:
     wanting = (each for each in rows.measures if each.lower > 0 and not each.logical and (each.terms.weight == 1).all())
-    return tuple(each.label for each in wanting if item in each.terms.columns and len(each.terms.columns) < rows.items)
+    holding = (each for each in wanting if len(each.terms.columns) < rows.items and item in each.terms.columns)
+    return tuple(dict.fromkeys(each.name if each.gate >= 0 else each.label for each in holding))

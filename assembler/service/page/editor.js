@@ -46,11 +46,19 @@ async function upload() {
   await inspect();
 }
 
-function parsed(text) {
-  const parts = text.split(/[,;\s]+/).filter(Boolean).map(Number);
+// `comma` says what one between two digits is, where the field tells: "decimal" or "list".
+function parsed(text, comma = text.includes(";") ? "decimal" : null) {
+  const plain = comma === "decimal" ? text.replace(/,(?=\d)/g, ".") : text;
+  const parts = plain.split(/[,;\s]+/).filter(Boolean).map(Number);
   if (!parts.length) return null;
-  return parts.some(Number.isNaN) ? text : parts.length > 1 ? parts : parts[0];
+  if (parts.some(Number.isNaN)) return text;
+  if (!comma && /\d,\d/.test(text)) {
+    throw new Error(`The comma in '${text}' could mean two things. Write decimals with a point, and lists as in -1, 0.5, 2.`);
+  }
+  return parts.length > 1 ? parts : parts[0];
 }
+
+const bound = (text) => parsed(text, /^-?[1-9]\d{0,2},\d{3}$/.test(text) ? null : "decimal");
 
 function field(label, value, change, { size = 6, values = null } = {}) {
   const properties = { ariaLabel: label, value: [value ?? ""].flat().join(", ") };
@@ -64,7 +72,7 @@ function field(label, value, change, { size = 6, values = null } = {}) {
 function general({ objective = {}, ...data }) {
   const labelled = (label, ...rest) => element("label", {}, label, field(label, ...rest));
   const file = (label, key) => labelled(label, data[key], (text) => ({ [key]: text || null }), { values: ["", ...work.files.keys()] });
-  const numbers = (label, key, value, size) => labelled(label, value, (text) => ({ [key]: parsed(text) }), { size });
+  const numbers = (label, key, value, size) => labelled(label, value, (text) => ({ [key]: parsed(text, key === "length" ? "list" : undefined) }), { size });
   const curve = ["information", "maximin", "target"];
   const kind = (text) => ({
     "objective.kind": text || null,
@@ -90,7 +98,7 @@ function ruleRow(rule, at) {
     return { rule: rules };
   };
   const cell = (label, value, change, options) => field(`${label} of rule ${at + 1}`, value, edit(change), options);
-  const number = (key) => cell(key, rule[key], (text) => ({ [key]: parsed(text.replace(",", ".")) }), { size: 3 });
+  const number = (key) => cell(key, rule[key], (text) => ({ [key]: bound(text) }), { size: 3 });
   const subject = (kind, text) => (["information", "expected_score"].includes(kind) ? (parsed(text) ?? 0) : text || "true");
   return [
     cell("name", rule.name, (text) => ({ name: text || null }), { size: 11 }),
