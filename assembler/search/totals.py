@@ -26,6 +26,7 @@ from assembler.search.totals_bound import Floor, totals_floor
 
 _NODES = 5000
 _PROVABLE_JOINT = 3000
+_RESOLVE_WORK = 80_000
 _WORTHWHILE = 0.005
 _NEAR_ENOUGH = 1e-6
 """As a share of a target: nearer than this, a search stops."""
@@ -223,7 +224,9 @@ class Search:
         """Each form again with the others fixed, worst first, until two in a row gain next to nothing."""
         usable, idle = self._shortlist(1.0, self.best), 0
         costs = self.objective.form_costs(self.objective.totals(self.best))
-        for form in np.argsort(-costs, kind="stable").tolist():
+        rules = sum(not each.quiet and each.gate < 0 for each in self.rows.measures)
+        most = max(2, _RESOLVE_WORK // (1 + rules) ** 2)  # a solve's time grows about as the square of the rules
+        for form in np.argsort(-costs, kind="stable")[:most].tolist():
             if self._settled or idle == 2:
                 return
             rows = self.rows.given(form, self.best)
