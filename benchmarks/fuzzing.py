@@ -98,7 +98,8 @@ TARGETS = {
         ("id,I1,I2,w\np,1,NA,2\nq,0,9,1\n", lambda data: responses.read_responses(file(data), None, ["9"], ["w"])),
         ("form,position,id\n1,1,I1\n2,1,I2\n", lambda data: forms.read_forms(file(data))),
         (
-            "item,nessskill,skillcomb,prob\nI1,A,A0,.1\nI1,A,A1,.9\nI2,A-B,A00,.1\nI2,A-B,A11,.9\nI3,B,A0,.1\nI3,B,A1,1\n",
+            "item,nessskill,skillcomb,prob\nI1,A,A0,.1\nI1,A,A1,.9\nI2,A-B,A00,.1\nI2,A-B,A11,.9\n"
+            "I2,A-B,A01,.2\nI2,A-B,A10,.3\nI3,B,A0,.1\nI3,B,A1,1\n",
             lambda data: r_fits.read_estimates(file(data), ITEMS, ["A", "B"], None),
         ),
         (
